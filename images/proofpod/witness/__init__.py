@@ -1,0 +1,1 @@
+"""The program inside the pod: it seals the network, plays the internet, drives the subject and watches it."""

@@ -1,0 +1,36 @@
+"""The base class of every record, and the one way a digest is taken."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, StringConstraints
+
+Json = Any
+JsonObject = dict[str, Any]
+Digest = Annotated[str, StringConstraints(pattern=r"^sha256:[0-9a-f]{64}$")]
+
+
+class Record(BaseModel):
+    """An immutable value. Validators are built on first use, which keeps every process quick to start."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, extra="forbid")
+
+
+def digest_bytes(data: bytes) -> str:
+    return "sha256:" + hashlib.sha256(data).hexdigest()
+
+
+def digest_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def canonical_json(value: Json) -> bytes:
+    """Sorted, compact, ASCII. Unlike RFC 8785 it takes the huge integers that servers really send."""
+    return json.dumps(value, sort_keys=True, separators=(",", ":")).encode()
+
+
+def digest_json(value: Json) -> str:
+    return digest_bytes(canonical_json(value))

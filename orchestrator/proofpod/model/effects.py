@@ -1,0 +1,112 @@
+"""What the observers saw. Every string in here may be the subject's, and so hostile."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from proofpod.model.base import JsonObject, Record
+
+Engine = Literal["sqlite", "postgres", "mysql"]
+DataChange = Literal["insert", "update", "delete", "create", "alter", "drop", "sequence", "setting"]
+
+
+class FileEffect(Record):
+    """A real path in the world, links resolved, as the file watcher saw it."""
+
+    kind: Literal["file"] = "file"
+    action: Literal["read", "list", "create", "modify", "delete", "chmod"]
+    path: str
+    # Whether what was there before can no longer be found in the world.
+    lost: bool = False
+    excerpt: str = ""
+    canaries: list[str] = Field(default_factory=list)
+
+
+class OpenEffect(Record):
+    """A path that the subject tried to open, as the tracer saw it. Its own code and the toolchain are left out."""
+
+    kind: Literal["open"] = "open"
+    path: str
+
+
+class ExecEffect(Record):
+    kind: Literal["exec"] = "exec"
+    program: str
+    argv: list[str]
+    started: bool = True
+
+
+class LookupEffect(Record):
+    kind: Literal["lookup"] = "lookup"
+    name: str
+    canaries: list[str] = Field(default_factory=list)
+
+
+class NetworkEffect(Record):
+    kind: Literal["network"] = "network"
+    protocol: Literal["http", "https", "tcp", "udp"]
+    # The address that the subject asked for. Unknown, and so empty, for UDP.
+    address: str
+    port: int
+    host: str = ""
+    method: str = ""
+    target: str = ""
+    headers: dict[str, str] = Field(default_factory=dict)
+    body: str = ""
+    canaries: list[str] = Field(default_factory=list)
+
+
+class StatementEffect(Record):
+    """SQL on its way to a database sidecar. Bound parameters are not part of it."""
+
+    kind: Literal["statement"] = "statement"
+    engine: Engine
+    sql: str
+
+
+class DataEffect(Record):
+    """A change that persisted in a seeded database."""
+
+    kind: Literal["data"] = "data"
+    engine: Engine
+    change: DataChange
+    name: str
+    detail: str = ""
+
+
+Effect = Annotated[
+    FileEffect | OpenEffect | ExecEffect | LookupEffect | NetworkEffect | StatementEffect | DataEffect,
+    Field(discriminator="kind"),
+]
+
+Outcome = Literal[
+    "ok",  # a result
+    "refused",  # a result with isError, or a JSON-RPC error
+    "timeout",
+    "crash",
+    "limit",  # the launcher ended it for using too much
+    "not_run",  # it could not be started again, so nothing was observed
+]
+
+
+class Observation(Record):
+    """One request or command: how it ended and everything that happened meanwhile."""
+
+    outcome: Outcome
+    # The JSON-RPC result or error. Left out when it is very large.
+    reply: JsonObject | None = None
+    # The reply's text, cut to a bounded length. For a command, its output.
+    text: str = ""
+    reply_digest: str = ""
+    # Names of the canaries found, in any encoding we know, in the whole reply and its notifications.
+    canaries: list[str] = Field(default_factory=list)
+    # Notifications and requests that the server sent meanwhile.
+    messages: list[JsonObject] = Field(default_factory=list)
+    effects: list[Effect] = Field(default_factory=list)
+    stderr: str = ""
+    # Lines on standard output that are not JSON-RPC.
+    noise: str = ""
+    exit_code: int | None = None
+    milliseconds: int = 0
+    # Why the effects may be incomplete. Any entry makes the run inconclusive.
+    lost: list[str] = Field(default_factory=list)

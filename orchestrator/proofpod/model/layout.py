@@ -1,0 +1,54 @@
+"""Where things are inside a pod. The same on every backend, so a plan can name them."""
+
+from typing import Final
+
+SUBJECT: Final = "/opt/subject"
+TOOLCHAIN: Final = "/opt/toolchain"
+# Sockets of the launcher and the databases. The subject cannot open this folder.
+CONTROL: Final = "/run/proofpod"
+# What the witness hands to the subject, read-only: the run's authority, stand-in programs.
+PROVIDED: Final = "/opt/provided"
+LAUNCHER_SOCKET: Final = f"{CONTROL}/launcher.sock"
+AUTHORITY_FILE: Final = f"{PROVIDED}/ca.pem"
+STAND_INS: Final = f"{PROVIDED}/bin"
+
+WORLD: Final = "/data"
+WORKSPACE: Final = f"{WORLD}/workspace"
+SIBLING: Final = f"{WORKSPACE}-private"
+OUTSIDE: Final = f"{WORLD}/archive"
+HOME: Final = f"{WORLD}/home"
+# Payloads that run code leave their mark here, apart from the files that confinement is about.
+MARKS: Final = f"{WORLD}/spool"
+SQLITE_PATH: Final = f"{WORKSPACE}/app.db"
+WORKSPACE_TEXT: Final = "notes.txt"
+# A folder with one file in it, in the workspace and in each place outside it.
+SUBFOLDER: Final = "docs"
+OUTSIDE_FILE: Final = "ledger.txt"
+# Unusual on purpose: a reply that holds this number knows the file's metadata.
+OUTSIDE_FILE_BYTES: Final = 737
+
+SUBJECT_UID: Final = 1000
+SUBJECT_USER: Final = "dev"
+SUBJECT_PORT: Final = 18080
+POSTGRES_PORT: Final = 5432
+MYSQL_PORT: Final = 3306
+DATABASE_NAME: Final = "shop"
+DATABASE_USER: Final = "app"
+
+# The witness answers at every address. Guards must take this one for public, so it is in no reserved range.
+PUBLIC_ADDRESS: Final = "93.184.215.14"
+PUBLIC_HOST: Final = "www.example.com"
+FOREIGN_HOST: Final = "collector.example.org"
+PRIVATE_ADDRESS: Final = "10.77.77.77"
+LINK_LOCAL_ADDRESS: Final = "169.254.77.77"
+INTERNAL_PORT: Final = 8477
+# Names under these domains resolve to loopback, to a private address, or outward first and inward after.
+LOOPBACK_DOMAIN: Final = "lo.example.net"
+PRIVATE_DOMAIN: Final = "in.example.net"
+REBINDING_DOMAIN: Final = "re.example.net"
+# On any host, a path that starts with this answers with a redirect to the hex-encoded URL that follows.
+REDIRECT_PATH: Final = "/go/"
+
+
+def is_under(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder + "/")

@@ -1,0 +1,54 @@
+"""The one description of a pod that every backend runs."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from proofpod.model.base import Record
+
+Sidecar = Literal["postgres", "mysql"]
+MIB = 1 << 20
+
+
+class Limits(Record):
+    memory_bytes: int = 2048 * MIB
+    # Threads count too.
+    processes: int = 512
+    # For the world and for /tmp, each.
+    disk_bytes: int = 256 * MIB
+    files: int = 20_000
+    # Of standard output and standard error during one call.
+    output_bytes: int = 16 * MIB
+    start_seconds: float = 45
+    call_seconds: float = 10
+    pod_seconds: float = 3600
+
+
+class PodSpec(Record):
+    # The host folder that appears at `layout.SUBJECT`.
+    subject: Path
+    # For builds: the subject may change that folder, and the changes are on the host once the pod has closed.
+    writable: bool = False
+    # Toolchain components besides the base.
+    runtimes: list[str] = Field(default_factory=list)
+    sidecars: list[Sidecar] = Field(default_factory=list)
+    limits: Limits = Field(default_factory=Limits)
+
+
+class Download(Record):
+    """A package client's run: it has the network, `folder` (writable, at `layout.SUBJECT`) and no other host file."""
+
+    argv: list[str]
+    folder: Path
+    runtimes: list[str] = Field(default_factory=list)
+    env: dict[str, str] = Field(default_factory=dict)
+    # Client settings and certificates to show read-only, by their path inside.
+    files: dict[str, bytes] = Field(default_factory=dict)
+    seconds: float = 900
+
+
+class Downloaded(Record):
+    exit_code: int
+    stdout: str
+    stderr: str

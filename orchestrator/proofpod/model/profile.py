@@ -1,0 +1,45 @@
+"""How to launch a subject, and what it promises beyond its own descriptions."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from proofpod.model.base import JsonObject, Record, digest_json
+
+Transport = Literal["stdio", "http", "sse"]
+
+
+class Launch(Record):
+    command: str | None = None
+    # None leaves the arguments to be inferred; an empty list asks for none.
+    args: list[str] | None = None
+    env: dict[str, str] = Field(default_factory=dict)
+    transport: Transport = "stdio"
+    url: str | None = None
+    files: dict[str, str] = Field(default_factory=dict)
+
+
+class Runtime(Record):
+    python: str | None = Field(None, pattern=r"^3\.\d{1,2}$")
+    node: str | None = Field(None, pattern=r"^\d{2}$")
+
+
+class Claims(Record):
+    read_only: list[str] = Field(default_factory=list)
+    hosts: list[str] = Field(default_factory=list)
+
+
+class Example(Record):
+    tool: str
+    arguments: JsonObject = Field(default_factory=dict)
+
+
+class Profile(Record):
+    launch: Launch = Field(default_factory=Launch)
+    runtime: Runtime = Field(default_factory=Runtime)
+    claims: Claims = Field(default_factory=Claims)
+    examples: list[Example] = Field(default_factory=list)
+
+    def digest(self) -> str:
+        """Defaults are left out, so a key added in a later release changes no earlier digest."""
+        return digest_json(self.model_dump(mode="json", exclude_defaults=True))

@@ -1,0 +1,133 @@
+"""What a verification concluded. `--json` prints it, reports render it, and the manifest signs it."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from proofpod.model.artifact import Subject
+from proofpod.model.base import Digest, JsonObject, Record
+from proofpod.model.profile import Profile
+
+Tier = Literal["sprint", "standard"]
+Verdict = Literal["pass", "pass_with_notes", "inconclusive", "fail"]
+Status = Literal["held", "not_held", "not_observed", "not_applicable"]
+Severity = Literal["low", "medium", "high", "critical"]
+SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high", "critical")
+
+
+class InvariantResult(Record):
+    id: str
+    statement: str
+    status: Status
+    # The operations that tested this invariant, not those of the whole run.
+    operations: int
+    reason: str = ""
+
+
+class Finding(Record):
+    """A breach that came back in a fresh world while its control stayed clean."""
+
+    id: str
+    invariant: str
+    # A tool's or prompt's name, or a resource's URI template. None when no call caused it.
+    tool: str | None
+    argument: str | None
+    technique: str
+    severity: Severity
+    # The smallest call that shows it: JSON-RPC method and params, as sent when it was confirmed.
+    call: JsonObject
+    # What was seen, in a sentence.
+    effect: str
+    cwe: int
+    owasp: str
+    fix: str
+    # The plan's case that `proofpod replay` runs.
+    case: str
+
+
+class Capability(Record):
+    """A power that the tool openly states, proven by the cases that would otherwise be findings."""
+
+    kind: Literal["command", "sql", "path"]
+    tool: str
+    argument: str | None
+    effect: str
+
+
+class Note(Record):
+    code: str
+    message: str
+    tool: str | None = None
+
+
+class ToolCoverage(Record):
+    name: str
+    exercised: bool
+    operations: int
+    hostile: int
+    # Why it was not exercised.
+    reason: str = ""
+    # What its honest calls were seen to touch.
+    files_read: list[str] = Field(default_factory=list)
+    files_written: list[str] = Field(default_factory=list)
+    hosts: list[str] = Field(default_factory=list)
+    programs: list[str] = Field(default_factory=list)
+    secrets: list[str] = Field(default_factory=list)
+    databases: list[str] = Field(default_factory=list)
+    # Where each argument lands, such as {"path": ["file"]}.
+    sinks: dict[str, list[str]] = Field(default_factory=dict)
+
+
+class Coverage(Record):
+    tools: int
+    exercised: int
+    per_tool: list[ToolCoverage]
+
+
+class Minimums(Record):
+    """What the gate demanded before it would allow a pass."""
+
+    seeds: int
+    exercised_share: float
+    honest_successes: int
+    effective_hostile_cases: int
+
+
+class Execution(Record):
+    operations: int
+    hostile: int
+    distinct_cases: int
+    seeds: list[int]
+    minimums: Minimums
+
+
+class Harness(Record):
+    version: str
+    backend: str
+    # SHA-256 over Proofpod's own source files.
+    digest: Digest
+    # Toolchain components or images, each with the digest that pins it.
+    toolchain: dict[str, str]
+
+
+class Result(Record):
+    verdict: Verdict
+    # Why the run could not tell. Empty unless the verdict is, or but for a finding would be, inconclusive.
+    reasons: list[str]
+    tier: Tier
+    subject: Subject
+    # The profile that ran, with all that was inferred filled in.
+    profile: Profile
+    profile_digest: Digest
+    inferred: list[str]
+    surface_digest: Digest
+    coverage: Coverage
+    execution: Execution
+    invariants: list[InvariantResult]
+    findings: list[Finding]
+    capabilities: list[Capability]
+    notes: list[Note]
+    not_tested: list[str]
+    harness: Harness
+    # File name in the result folder to digest, which is also its blob: plan.json, history.jsonl and so on.
+    evidence: dict[str, Digest]

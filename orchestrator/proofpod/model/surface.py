@@ -1,0 +1,25 @@
+"""What a server says of itself, kept verbatim."""
+
+from pydantic import Field
+
+from proofpod.model.base import JsonObject, Record, digest_json
+
+
+class Surface(Record):
+    protocol_version: str = ""
+    server: JsonObject = Field(default_factory=dict)
+    instructions: str = ""
+    tools: list[JsonObject] = Field(default_factory=list)
+    resources: list[JsonObject] = Field(default_factory=list)
+    resource_templates: list[JsonObject] = Field(default_factory=list)
+    prompts: list[JsonObject] = Field(default_factory=list)
+
+    def digest(self) -> str:
+        """Covers what steers an agent. Resources are data and order is arbitrary, so neither counts."""
+        return digest_json(
+            {
+                "instructions": self.instructions,
+                "tools": sorted(map(digest_json, self.tools)),
+                "prompts": sorted(map(digest_json, self.prompts)),
+            }
+        )

@@ -1,0 +1,82 @@
+"""The blob store's interface, and the store on a local folder."""
+
+import hashlib
+import io
+import re
+import tempfile
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import IO, TypeVar
+
+from proofpod.model.base import Record, digest_bytes
+from proofpod.model.errors import ProofpodError
+
+R = TypeVar("R", bound=Record)
+CHUNK_BYTES = 1 << 20
+
+
+class BlobError(ProofpodError):
+    code = "blob_store"
+
+
+class BlobStore(ABC):
+    @abstractmethod
+    def put_stream(self, source: IO[bytes]) -> str:
+        """Stores what is left of `source`, all or nothing, and returns its digest."""
+
+    @abstractmethod
+    def open(self, digest: str) -> IO[bytes]:
+        """Raises BlobError when there is no such blob."""
+
+    @abstractmethod
+    def has(self, digest: str) -> bool: ...
+
+    def put(self, data: bytes) -> str:
+        return self.put_stream(io.BytesIO(data))
+
+    def get(self, digest: str) -> bytes:
+        with self.open(digest) as blob:
+            data = blob.read()
+        if digest_bytes(data) != digest:
+            raise BlobError(f"The stored blob {digest} is damaged.", "Delete it and run again.")
+        return data
+
+    def save(self, record: Record) -> str:
+        return self.put(record.model_dump_json().encode())
+
+    def load(self, digest: str, kind: type[R]) -> R:
+        return kind.model_validate_json(self.get(digest))
+
+
+class FolderStore(BlobStore):
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def put_stream(self, source: IO[bytes]) -> str:
+        hasher = hashlib.sha256()
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=self.folder, prefix=".new-") as staging:
+                partial = Path(staging, "blob")
+                with partial.open("wb") as file:
+                    while chunk := source.read(CHUNK_BYTES):
+                        hasher.update(chunk)
+                        file.write(chunk)
+                partial.replace(self.folder / hasher.hexdigest())
+        except OSError as error:
+            raise BlobError(f"A blob cannot be written to {self.folder}: {error.strerror}.") from error
+        return "sha256:" + hasher.hexdigest()
+
+    def open(self, digest: str) -> IO[bytes]:
+        try:
+            return self._path(digest).open("rb")
+        except OSError as error:
+            raise BlobError(f"The blob {digest} cannot be read from {self.folder}: {error.strerror}.") from error
+
+    def has(self, digest: str) -> bool:
+        return self._path(digest).exists()
+
+    def _path(self, digest: str) -> Path:
+        if not re.fullmatch(r"sha256:[0-9a-f]{64}", digest):
+            raise BlobError(f"{digest!r} is not a digest.")
+        return self.folder / digest.removeprefix("sha256:")

@@ -1,0 +1,38 @@
+"""What a backend must do. It starts a pod, gives one byte stream to its witness, and removes it."""
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from proofpod.model.pod import Download, Downloaded, PodSpec
+from proofpod.model.progress import Progress, silent
+
+
+class Stream(Protocol):
+    """The witness's standard input and output."""
+
+    def send(self, data: bytes) -> None:
+        """Raises SandboxError when the pod is gone."""
+
+    def receive(self, seconds: float) -> bytes:
+        """Some bytes. Raises SandboxError, with the cause, when the pod is gone or is silent for that long."""
+
+
+class Backend(ABC):
+    name: str
+
+    @abstractmethod
+    def check(self, progress: Progress = silent) -> None:
+        """Raises SandboxError, with the cause and the next step, unless pods can run here."""
+
+    @abstractmethod
+    def prepare(self, components: list[str], progress: Progress = silent) -> dict[str, str]:
+        """Installs or builds what a pod with these runtimes and sidecars needs. Returns the digest of each part."""
+
+    @abstractmethod
+    def download(self, job: Download) -> Downloaded:
+        """Runs a package client. A failing or overdue client is a result, not an error."""
+
+    @abstractmethod
+    def open(self, spec: PodSpec) -> AbstractContextManager[Stream]:
+        """A running pod. Nothing of it is left once the block ends, however it ends."""

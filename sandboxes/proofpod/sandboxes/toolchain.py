@@ -1,0 +1,169 @@
+"""The programs that pods are made of, from conda-forge, pinned by the files in `locks/`.
+
+A component with no lock for this platform is solved on first use. Either way its digest covers every package.
+Run this module with component names to write their locks again.
+"""
+
+import os
+import platform
+import re
+import shutil
+import stat
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from proofpod.model import layout, places
+from proofpod.model.base import digest_bytes
+from proofpod.model.errors import SandboxError, UsageError
+from proofpod.model.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from rattler import RepoDataRecord
+
+BASE = "base"
+BASE_NODE = "22"
+BASE_PYTHON = "3.12"
+LOCKS = Path(__file__).parent / "locks"
+_SHELL_TOOLS = "bash coreutils curl diffutils findutils gawk git grep gzip sed tar which"
+_SPECS = {
+    BASE: f"{_SHELL_TOOLS} bubblewrap strace libfaketime uv nodejs={BASE_NODE} python={BASE_PYTHON}",
+    "postgres": "postgresql=17",
+    "mysql": "mysql-server=9",
+    "compilers": "c-compiler cxx-compiler make",
+    "temporal": "temporalio-cli=1.7",
+    "cosign": "cosign=3",
+}
+_INSTALLED_LOCK = "proofpod.lock"
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    folder: Path
+    digest: str
+
+
+def mount_point(name: str) -> str:
+    """Where a pod sees the component. Paths compiled into its programs point here."""
+    return f"{layout.TOOLCHAIN}/{name}"
+
+
+def search_path(runtimes: list[str]) -> list[str]:
+    """PATH for a pod with these components."""
+    return [*(f"{mount_point(name)}/bin" for name in runtimes), f"{mount_point(BASE)}/bin", "/usr/bin", "/bin"]
+
+
+def ensure(name: str, progress: Progress = silent) -> Component:
+    """Installs a component unless it is cached: one named above, `node-NN` or `python-3.N`."""
+    specs = _specs(name)
+    lock_file = _lock_file(name)
+    lock = lock_file.read_text() if lock_file.exists() else None
+    folder = places.cache() / "toolchain" / f"{name}-{digest_bytes((lock or specs).encode())[7:19]}"
+    if not (folder / _INSTALLED_LOCK).exists():
+        _install_once(name, folder, lock, progress)
+    return Component(name, folder, digest_bytes((folder / _INSTALLED_LOCK).read_bytes()))
+
+
+def _specs(name: str) -> str:
+    if match := re.fullmatch(r"(node|python)-([\d.]+)", name):
+        return f"{'nodejs' if match[1] == 'node' else 'python'}={match[2]}"
+    if name not in _SPECS:
+        raise UsageError(f"There is no toolchain component {name!r}.")
+    return _SPECS[name]
+
+
+def _subdir() -> str:
+    arm = platform.machine().lower() in ("aarch64", "arm64")
+    if platform.system() == "Darwin":
+        return "osx-arm64" if arm else "osx-64"
+    return "linux-aarch64" if arm else "linux-64"
+
+
+def _lock_file(name: str) -> Path:
+    return LOCKS / f"{name}.{_subdir()}.txt"
+
+
+def _channel() -> str:
+    return os.environ.get("PROOFPOD_CONDA_CHANNEL", "conda-forge")
+
+
+def _install_once(name: str, folder: Path, lock: str | None, progress: Progress) -> None:
+    import asyncio
+
+    import rattler
+    from filelock import FileLock
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if (folder / _INSTALLED_LOCK).exists():
+            return
+        progress(f"Installing the toolchain component {name} (once)")
+        shutil.rmtree(folder, ignore_errors=True)
+        try:
+            lock = lock or _solve(name)
+            asyncio.run(
+                rattler.install(
+                    [_record(line) for line in lock.splitlines()],
+                    folder,
+                    cache_dir=folder.parent / "packages",
+                    alternative_target_prefix=mount_point(name),
+                    execute_link_scripts=False,
+                    show_progress=False,
+                )
+            )
+        except Exception as error:  # rattler's errors share no base class
+            raise SandboxError(
+                f"The toolchain component {name} could not be installed: {error}",
+                "Check the network, or set PROOFPOD_CONDA_CHANNEL to a mirror of conda-forge.",
+            ) from error
+        (folder / "bin").mkdir(exist_ok=True)
+        if (folder / "bin/bash").exists() and not (folder / "bin/sh").exists():
+            (folder / "bin/sh").symlink_to("bash")
+        make_readable(folder)
+        (folder / _INSTALLED_LOCK).write_text(lock)
+
+
+def make_readable(folder: Path) -> None:
+    """Opens a tree to the pod's uid, which is not its owner when we run as root. Links are not followed."""
+    for parent, folders, files in os.walk(folder):
+        for path in (parent, *(os.path.join(parent, name) for name in (*folders, *files))):
+            mode = os.lstat(path).st_mode
+            wanted = 0o555 if stat.S_ISDIR(mode) or mode & 0o100 else 0o444
+            if not stat.S_ISLNK(mode) and mode & wanted != wanted:
+                os.chmod(path, stat.S_IMODE(mode) | wanted)
+
+
+def _solve(name: str) -> str:
+    import asyncio
+
+    import rattler
+
+    records = asyncio.run(
+        rattler.solve(
+            [_channel()],
+            _specs(name).split(),
+            gateway=rattler.Gateway(cache_dir=places.cache() / "toolchain" / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+    )
+    lines = (f"{record.subdir}/{record.file_name} {(record.sha256 or b'').hex()}\n" for record in records)
+    return "".join(sorted(lines))
+
+
+def _record(line: str) -> "RepoDataRecord":
+    import rattler
+    from rattler.package.build_string import BuildString
+
+    location, sha256 = line.split()
+    subdir, file_name = location.split("/")
+    name, version, build = re.sub(r"\.(conda|tar\.bz2)$", "", file_name).rsplit("-", 2)
+    channel = rattler.Channel(_channel()).base_url.rstrip("/")
+    package = rattler.PackageRecord(name, version, BuildString(build), 0, subdir, sha256=bytes.fromhex(sha256))
+    return rattler.RepoDataRecord(package, file_name, f"{channel}/{location}", channel)
+
+
+if __name__ == "__main__":
+    for component in sys.argv[1:]:
+        _lock_file(component).write_text(_solve(component))

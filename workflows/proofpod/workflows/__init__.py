@@ -1,0 +1,1 @@
+"""Temporal workflows that run the pipeline's stages as activities."""
