@@ -1,0 +1,86 @@
+"""What a sandbox's file tree is made of."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from proofpod.model import layout
+from proofpod.model.errors import SandboxError
+from proofpod.sandboxes import toolchain
+
+BASE_BIN = f"{toolchain.mount_point(toolchain.BASE)}/bin"
+# The toolchain brings every library but these.
+_GLIBC = (
+    "libc.so.6 libm.so.6 libmvec.so.1 libdl.so.2 libpthread.so.0 librt.so.1 libutil.so.1 libresolv.so.2 libanl.so.1 "
+    "libnss_dns.so.2 libnss_files.so.2 gconv"
+)
+_LOADERS = ("/lib64/ld-linux-x86-64.so.2", "/lib/ld-linux-aarch64.so.1")
+_LOCALES = ("/usr/lib/locale/C.utf8", "/usr/lib/locale/C.UTF-8")
+
+
+@dataclass(frozen=True)
+class Bind:
+    source: Path | str
+    target: str
+    writable: bool = False
+
+    def arguments(self) -> list[str]:
+        # Left to itself, bubblewrap makes the parent folders private.
+        parent = ["--dir", str(Path(self.target).parent)]
+        return [*parent, "--bind" if self.writable else "--ro-bind", str(self.source), self.target]
+
+
+def bind_arguments(binds: Iterable[Bind]) -> list[str]:
+    return [argument for bind in binds for argument in bind.arguments()]
+
+
+def in_place(paths: Iterable[str]) -> list[Bind]:
+    """Read-only binds, under their own names, of those paths that exist."""
+    return [Bind(path, path) for path in paths if Path(path).exists()]
+
+
+@cache
+def glibc() -> tuple[Bind, ...]:
+    found = re.search(r"(/\S+)/libc(\.so\.6|-2\.\d+\.so)$", Path("/proc/self/maps").read_text(), re.MULTILINE)
+    if not found:
+        raise SandboxError("The local backend needs a Linux with glibc.", "Use --backend docker.")
+    return tuple(in_place([*_LOADERS, *(f"{found[1]}/{name}" for name in _GLIBC.split()), *_LOCALES]))
+
+
+def components(names: Iterable[str]) -> list[Bind]:
+    """The base toolchain and these components."""
+    wanted = dict.fromkeys([toolchain.BASE, *names])
+    return [Bind(toolchain.ensure(name).folder, toolchain.mount_point(name)) for name in wanted]
+
+
+def minimal_root() -> list[str]:
+    """Arguments for a root with none of the host's programs. It still needs `glibc` and the base toolchain."""
+    return [
+        *("--symlink", BASE_BIN, "/bin"),
+        *("--symlink", BASE_BIN, "/usr/bin"),
+        *("--proc", "/proc"),
+        *("--dev", "/dev"),
+    ]
+
+
+def identity_files(home: str) -> dict[str, bytes]:
+    """What a sandbox's /etc says about its one user."""
+    uid, user = layout.SUBJECT_UID, layout.SUBJECT_USER
+    return {
+        "/etc/passwd": f"root:x:0:0::/root:/bin/bash\n{user}:x:{uid}:{uid}::{home}:/bin/bash\n".encode(),
+        "/etc/group": f"root:x:0:\n{user}:x:{uid}:\n".encode(),
+        "/etc/nsswitch.conf": b"passwd: files\ngroup: files\nhosts: files dns\n",
+    }
+
+
+def written(folder: Path, files: dict[str, bytes]) -> list[Bind]:
+    """Writes each file into the folder, and binds it at its name."""
+    binds = []
+    for number, (target, content) in enumerate(files.items()):
+        source = folder / f"file-{number}"
+        source.write_bytes(content)
+        source.chmod(0o644)
+        binds.append(Bind(source, target))
+    return binds
