@@ -1,0 +1,5 @@
+"""The `proofpod` command."""
+
+from proofpod.cli.shell import main
+
+__all__ = ["main"]

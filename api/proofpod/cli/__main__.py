@@ -1,0 +1,3 @@
+from proofpod.cli import main
+
+main()

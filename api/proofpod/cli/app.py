@@ -1,0 +1,37 @@
+"""The list of commands."""
+
+from typing import Annotated
+
+import typer
+
+from proofpod.cli.commands import bundle, check, diff, doctor, key
+
+app = typer.Typer(
+    add_completion=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"proofpod {version('proofpod')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Runs MCP servers and agent skills in a sealed pod and signs what they really did."""
+
+
+app.command()(check.check)
+app.command()(bundle.bundle)
+app.command()(diff.diff)
+app.command()(key.key)
+app.command()(doctor.doctor)

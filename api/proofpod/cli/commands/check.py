@@ -1,0 +1,52 @@
+"""`proofpod check`"""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from proofpod.cli.output import JsonFlag, print_json, print_status, print_text
+from proofpod.model.errors import Exit, UsageError
+
+
+def check(
+    manifest: Annotated[
+        Path, typer.Argument(metavar="MANIFEST|BUNDLE", help="A manifest, a bundle or a result folder.")
+    ],
+    key: Annotated[
+        Path | None, typer.Option(metavar="PUBLIC_KEY", help="The PEM file of the issuer whom you trust.")
+    ] = None,
+    at: Annotated[str | None, typer.Option(metavar="DATE", help="Judge validity at this date or time (UTC).")] = None,
+    artifact: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="An archive that the manifest must speak of.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Check a signed manifest and its evidence, offline."""
+    from proofpod.manifests.checking import check_manifest
+    from proofpod.manifests.keys import read_public_key
+    from proofpod.manifests.sources import open_source
+
+    moment = None if at is None else _moment(at)
+    trusted = read_public_key(key) if key else None
+    with open_source(manifest) as source:
+        report = check_manifest(source.manifest, trusted, evidence=source, at=moment, artifact=artifact)
+    if as_json:
+        print_json(report.as_json())
+    else:
+        if report.claims:
+            prefix = "" if report.authentic else "UNVERIFIED "
+            print_text(f"{prefix}{report.claims.describe()}\n")
+        for aspect in report.aspects:
+            print_status(aspect.name, aspect.status.replace("_", " "), aspect.detail)
+        print_text(f"\n{report.conclusion}")
+    raise typer.Exit(Exit.PASSED if report.ok else Exit.FAILED)
+
+
+def _moment(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text.strip())
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError) as error:
+        raise UsageError(f"--at {text!r} is not a date.", "Write it as 2026-03-31 or 2026-03-31T12:00:00Z.") from error

@@ -1,0 +1,29 @@
+"""Answers go to standard output and everything else to standard error, so that `--json` can be piped."""
+
+import json
+import sys
+from typing import Annotated
+
+import typer
+
+from proofpod.model.text import printable
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+
+def progress(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def print_text(text: str) -> None:
+    print(printable(text), flush=True)
+
+
+def print_json(value: object) -> None:
+    """Takes plain data or a record. The output is ASCII, so it cannot steer a terminal."""
+    print(json.dumps(value, indent=2, default=lambda record: record.model_dump(mode="json")), flush=True)
+
+
+def print_status(name: str, status: str, detail: str) -> None:
+    """One row of a checklist. The detail stays on that row, so it cannot pose as another."""
+    print_text(f"{name:<11} {status:<12} {' '.join(detail.split())}")

@@ -1,0 +1,112 @@
+"""A bundle is a flat zip of one manifest and its evidence. It holds no key."""
+
+import os
+import zipfile
+import zlib
+from pathlib import Path
+from typing import IO
+
+from proofpod.manifests.claims import BUNDLE_FILE, MANIFEST_FILE, read_claims
+from proofpod.manifests.envelope import MAX_MANIFEST_BYTES, parse_envelope
+from proofpod.manifests.sources import digest_stream, open_source
+from proofpod.model.errors import UsageError
+
+MAX_FILES = 100
+MAX_UNPACKED_BYTES = 2 << 30
+# The list of files is read in one piece before it can be counted, so reads are capped too.
+_MAX_READ_BYTES = MAX_MANIFEST_BYTES + 1
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError, OverflowError)
+_ASK_AGAIN = "Ask its sender to run `proofpod bundle` again."
+
+
+class BundleSource:
+    def __init__(self, file: IO[bytes]) -> None:
+        try:
+            self._zip = zipfile.ZipFile(_CappedReads(file))
+            _require_limits(self._zip.infolist())
+            with self._zip.open(MANIFEST_FILE) as member:
+                self.manifest = member.read(MAX_MANIFEST_BYTES + 1)
+        except KeyError as error:
+            raise UsageError(f"This zip is not a bundle: it has no {MANIFEST_FILE}.", _ASK_AGAIN) from error
+        except _ZIP_ERRORS as error:
+            raise UsageError(f"The bundle cannot be read: {error}.", _ASK_AGAIN) from error
+
+    def digest(self, name: str) -> str | None:
+        try:
+            with self._zip.open(name) as member:
+                return digest_stream(member)
+        except KeyError:
+            return None
+        except _ZIP_ERRORS:
+            return "damaged"
+
+    def unsigned(self, signed: set[str]) -> list[str]:
+        return sorted(set(self._zip.namelist()) - signed - {MANIFEST_FILE})
+
+
+class _CappedReads:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self.tell = file.tell
+        self.seekable = file.seekable
+
+    def seek(self, offset: int, whence: int = 0, /) -> int:
+        return self._file.seek(offset, whence)
+
+    def read(self, size: int = -1, /) -> bytes:
+        if size > _MAX_READ_BYTES:
+            raise ValueError("its list of files is too long")
+        return self._file.read(_MAX_READ_BYTES if size < 0 else size)
+
+
+def _require_limits(members: list[zipfile.ZipInfo]) -> None:
+    if len(members) > MAX_FILES:
+        raise ValueError(f"it has more than the limit of {MAX_FILES} files")
+    if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
+        raise ValueError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes")
+    # We would check one copy while an unzip program showed the other.
+    if len({member.filename for member in members}) < len(members):
+        raise ValueError("it has two files of one name")
+    # Python does not bound the output of the other methods.
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
+        raise ValueError("it uses a compression other than deflate")
+
+
+def write_bundle(folder: Path, out: Path | None = None) -> Path:
+    """Refuses evidence that is missing or changed, so that the sender finds out before the auditor does."""
+    names = _intact_files(folder)
+    out = out or folder / BUNDLE_FILE
+    if os.path.isdir(out):
+        out = out / BUNDLE_FILE
+    if out.resolve() in {(folder / name).resolve() for name in names}:
+        raise UsageError(f"{out} is part of the result.", "Choose another --out.")
+    draft = out.with_name(f".new-bundle-{os.getpid()}")
+    try:
+        try:
+            with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as bundle:
+                for name in names:
+                    bundle.write(folder / name, name)
+                _require_limits(bundle.infolist())
+            draft.replace(out)
+        finally:
+            draft.unlink(missing_ok=True)
+    except (OSError, ValueError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise UsageError(f"The bundle {out} cannot be written: {cause}.") from error
+    return out
+
+
+def _intact_files(folder: Path) -> list[str]:
+    if not os.path.isdir(folder):
+        raise UsageError(f"{folder} is not a folder.", "Give a folder that `proofpod verify --out` wrote.")
+    with open_source(folder) as source:
+        try:
+            evidence = read_claims(parse_envelope(source.manifest).payload).evidence
+        except ValueError as error:
+            raise UsageError(f"{folder / MANIFEST_FILE}: {error}") from error
+        if wrong := [name for name, digest in evidence.items() if source.digest(name) != digest]:
+            raise UsageError(
+                f"In {folder}, evidence is missing or was changed after signing: {', '.join(wrong)}.",
+                "Run `proofpod verify` again.",
+            )
+    return [MANIFEST_FILE, *sorted(evidence)]

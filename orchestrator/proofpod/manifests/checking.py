@@ -1,0 +1,176 @@
+"""Checks a manifest, one aspect at a time. Only the key that the caller gives is trusted.
+
+Until the signature holds, the contents are a stranger's words: they are shown, and no aspect is "ok".
+"""
+
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+from proofpod.manifests.claims import Claims, read_claims
+from proofpod.manifests.envelope import Envelope, parse_envelope
+from proofpod.manifests.keys import key_id
+from proofpod.manifests.sources import Source, digest_path
+from proofpod.model.text import shorten
+
+Status = Literal["ok", "failed", "expired", "not_yet_valid", "not_checked"]
+Outcome = tuple[Status, str]
+# Asks something beyond the manifest, such as a log. It is given only manifests whose signature holds.
+Lookup = Callable[[bytes, Claims], Outcome]
+# The issuer's clock may run a little ahead of the reader's.
+CLOCK_SKEW = timedelta(minutes=5)
+
+
+class Aspect(NamedTuple):
+    name: str
+    status: Status
+    detail: str
+
+
+class CheckReport(NamedTuple):
+    aspects: list[Aspect]
+    claims: Claims | None
+
+    def status(self, name: str) -> Status:
+        return next(aspect.status for aspect in self.aspects if aspect.name == name)
+
+    @property
+    def authentic(self) -> bool:
+        return self.status("signature") == "ok"
+
+    @property
+    def problems(self) -> list[Aspect]:
+        return [aspect for aspect in self.aspects if aspect.status not in ("ok", "not_checked")]
+
+    @property
+    def ok(self) -> bool:
+        return self.authentic and not self.problems
+
+    @property
+    def conclusion(self) -> str:
+        if self.status("signature") == "not_checked":
+            return "Unverified: with no key, anyone could have written this."
+        if not self.authentic:
+            return "Rejected: do not rely on anything that this manifest says."
+        if self.problems:
+            problems = ", ".join(f"{aspect.name} {aspect.status.replace('_', ' ')}" for aspect in self.problems)
+            return f"The manifest is genuine, but does not pass: {problems}."
+        skipped = ", ".join(aspect.name for aspect in self.aspects if aspect.status == "not_checked")
+        return "The manifest is genuine and passes." + (f" Not checked: {skipped}." if skipped else "")
+
+    def as_json(self) -> dict[str, object]:
+        contents = self.claims and {
+            name: value.isoformat() if isinstance(value, datetime) else value
+            for name, value in self.claims._asdict().items()
+        }
+        return {
+            "ok": self.ok,
+            "authentic": self.authentic,
+            "verdict": self.claims.verdict if self.claims and self.authentic else None,
+            "conclusion": self.conclusion,
+            "checks": {aspect.name: {"status": aspect.status, "detail": aspect.detail} for aspect in self.aspects},
+            "contents" if self.authentic else "unverified_contents": contents,
+        }
+
+
+def check_manifest(
+    manifest: bytes,
+    key: Ed25519PublicKey | None,
+    *,
+    evidence: Source | None = None,
+    at: datetime | None = None,
+    now: datetime | None = None,
+    artifact: Path | None = None,
+    log: Lookup | None = None,
+    revocation: Lookup | None = None,
+) -> CheckReport:
+    """Raises UsageError for what is no envelope at all. Validity is judged at `at` if given, or else now."""
+    envelope = parse_envelope(manifest)
+    artifact_digest = digest_path(artifact) if artifact else None
+    names = ["issuer", "validity", "verdict", "evidence", *(["artifact"] if artifact else []), "log", "revocation"]
+    signature = _signature(envelope, key)
+    outcomes: dict[str, Outcome] = dict.fromkeys(names, ("not_checked", "It needs a manifest whose signature holds."))
+    try:
+        claims = read_claims(envelope.payload)
+    except ValueError as error:
+        claims = None
+        outcomes["verdict"] = ("failed" if signature[0] == "ok" else "not_checked", str(error))
+    if claims and key and signature[0] == "ok":
+        outcomes["issuer"] = _issuer(claims, key)
+        outcomes["validity"] = _validity(claims, at, now or datetime.now(UTC))
+        outcomes["verdict"] = _verdict(claims)
+        outcomes["evidence"] = _evidence(claims, evidence)
+        if artifact_digest:
+            outcomes["artifact"] = _artifact(claims, artifact_digest)
+        outcomes["log"] = log(manifest, claims) if log else ("not_checked", "No transparency log was asked.")
+        outcomes["revocation"] = (
+            revocation(manifest, claims) if revocation else ("not_checked", "No revocation list was asked.")
+        )
+    elif claims:
+        outcomes["issuer"] = ("not_checked", f"It claims key {shorten(claims.issuer)}.")
+        outcomes["validity"] = ("not_checked", f"It claims {_time(claims.issued_at)} to {_time(claims.expires_at)}.")
+        outcomes["verdict"] = ("not_checked", f"It claims {shorten(claims.verdict)}.")
+    aspects = [Aspect(name, *outcome) for name, outcome in {"signature": signature, **outcomes}.items()]
+    return CheckReport(aspects, claims)
+
+
+def _signature(envelope: Envelope, key: Ed25519PublicKey | None) -> Outcome:
+    if key is None:
+        return "not_checked", "No key was given. Ask the issuer for the output of `proofpod key`; pass it as --key."
+    if envelope.is_signed_by(key):
+        return "ok", "Made by the key that you gave."
+    return "failed", "The manifest was changed after signing, or was signed by another key."
+
+
+def _issuer(claims: Claims, key: Ed25519PublicKey) -> Outcome:
+    if claims.issuer == key_id(key):
+        return "ok", f"Key {claims.issuer}."
+    return "failed", f"It names key {shorten(claims.issuer)}, but was signed by {key_id(key)}."
+
+
+def _validity(claims: Claims, at: datetime | None, now: datetime) -> Outcome:
+    def standing(moment: datetime) -> Outcome:
+        if claims.issued_at - moment > CLOCK_SKEW:
+            return "not_yet_valid", "not yet issued"
+        return ("ok", "valid") if moment < claims.expires_at else ("expired", "expired")
+
+    status, words = standing(at or now)
+    then = f"At {_time(at)}: {words}. " if at else ""
+    period = f"Issued {_time(claims.issued_at)}, lasts until {_time(claims.expires_at)}."
+    advice = " Ask the issuer to verify again." if status == "expired" else ""
+    return status, f"{then}Now: {standing(now)[1]}. {period}{advice}"
+
+
+def _verdict(claims: Claims) -> Outcome:
+    if claims.verdict in ("pass", "pass_with_notes"):
+        return "ok", f"The issuer's verdict is {claims.verdict}."
+    return "failed", f"The issuer's verdict is {shorten(claims.verdict)}. Findings: {claims.findings}."
+
+
+def _evidence(claims: Claims, source: Source | None) -> Outcome:
+    found = {name: source.digest(name) if source else None for name in claims.evidence}
+    missing = [name for name, digest in found.items() if digest is None]
+    if changed := [name for name, digest in found.items() if digest not in (None, claims.evidence[name])]:
+        return "failed", f"Changed after signing: {', '.join(changed)}."
+    if source and (added := source.unsigned(set(found))):
+        return "failed", f"Added after signing: {shorten(', '.join(added))}."
+    if len(missing) == len(found):
+        return "not_checked", "No evidence lies beside the manifest."
+    if missing:
+        return "not_checked", f"{len(found) - len(missing)} of {len(found)} files match. Missing: {', '.join(missing)}."
+    return "ok", f"All {len(found)} files match their signed digests."
+
+
+def _artifact(claims: Claims, digest: str) -> Outcome:
+    if digest == claims.archive_digest:
+        return "ok", "The file is the archive that was verified."
+    if digest == claims.digest:
+        return "ok", "The file is the artifact that was verified, dependencies included."
+    return "failed", f"The manifest does not speak of this file, whose digest is {digest}."
+
+
+def _time(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

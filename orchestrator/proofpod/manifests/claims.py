@@ -1,0 +1,88 @@
+"""The names of the format, and the few fields of a statement that checking needs."""
+
+import json
+import re
+from datetime import UTC, datetime
+from typing import Any, Final, NamedTuple
+
+from proofpod.model.text import shorten
+
+STATEMENT_TYPE: Final = "https://in-toto.io/Statement/v1"
+PREDICATE_TYPE: Final = "urn:proofpod:trust-manifest:v1"
+FORMAT_VERSION: Final = 1
+MANIFEST_FILE = "manifest.json"
+RESULT_FILE = "result.json"
+BUNDLE_FILE = "bundle.zip"
+_FILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
+
+
+class Claims(NamedTuple):
+    issuer: str
+    issued_at: datetime
+    expires_at: datetime
+    verdict: str
+    tier: str
+    purl: str
+    digest: str
+    archive_digest: str | None
+    profile_digest: str
+    findings: int
+    evidence: dict[str, str]
+
+    def describe(self) -> str:
+        rows = [
+            f"Trust Manifest for {self.purl} (tier {self.tier})",
+            f"artifact {self.digest}",
+            f"profile  {self.profile_digest}",
+        ]
+        return "\n  ".join(shorten(row, 300) for row in rows)
+
+
+def is_evidence_name(name: str) -> bool:
+    """A plain file name, which can lead nowhere but into the result folder."""
+    return _FILE_NAME.fullmatch(name) is not None and name not in (MANIFEST_FILE, BUNDLE_FILE)
+
+
+def read_claims(payload: bytes) -> Claims:
+    """Ignores fields that it does not know. Raises ValueError, with a sentence for the reader."""
+    try:
+        statement = json.loads(payload)
+        kind, predicate = (statement["_type"], statement["predicateType"]), statement["predicate"]
+        if kind == (STATEMENT_TYPE, PREDICATE_TYPE) and predicate["format_version"] == FORMAT_VERSION:
+            return _claims(predicate)
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise ValueError("The contents are not a well-formed Trust Manifest.") from error
+    raise ValueError(f"The contents are not a Trust Manifest of format {FORMAT_VERSION}. A later Proofpod may read it.")
+
+
+def _claims(predicate: dict[str, Any]) -> Claims:
+    subject, evidence = predicate["subject"], predicate["evidence"]
+    if not all(map(is_evidence_name, evidence)):
+        raise ValueError("an evidence name is not a plain file name")
+    archive_digest = subject.get("archive_digest")
+    return Claims(
+        issuer=_text(predicate["issuer"]["key_id"]),
+        issued_at=_moment(predicate["validity"]["issued_at"]),
+        expires_at=_moment(predicate["validity"]["expires_at"]),
+        verdict=_text(predicate["verdict"]),
+        tier=_text(predicate["tier"]),
+        purl=_text(subject["purl"]),
+        digest=_text(subject["digest"]),
+        archive_digest=None if archive_digest is None else _text(archive_digest),
+        profile_digest=_text(predicate["profile_digest"]),
+        findings=len(predicate["findings"]),
+        evidence={name: _text(digest) for name, digest in evidence.items()},
+    )
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError("not a string")
+    return value
+
+
+def _moment(text: str) -> datetime:
+    moment = datetime.fromisoformat(text)
+    if moment.tzinfo is None:
+        raise ValueError("no time zone")
+    return moment.astimezone(UTC)

@@ -1,0 +1,66 @@
+"""From a result to a signed manifest."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from proofpod.manifests.claims import FORMAT_VERSION, PREDICATE_TYPE, RESULT_FILE, STATEMENT_TYPE
+from proofpod.manifests.envelope import seal
+from proofpod.manifests.keys import key_id
+from proofpod.manifests.statement import Statement
+from proofpod.model.artifact import Subject
+from proofpod.model.base import JsonObject, canonical_json, digest_bytes
+from proofpod.model.errors import Exit, ProofpodError
+from proofpod.model.result import Result
+
+VALIDITY = timedelta(days=90)
+
+
+class InconclusiveError(ProofpodError):
+    exit = Exit.INCONCLUSIVE
+    code = "inconclusive"
+
+
+def result_bytes(result: Result) -> bytes:
+    """The contents of result.json."""
+    return json.dumps(result.model_dump(mode="json"), indent=2, sort_keys=True).encode() + b"\n"
+
+
+def sign_result(result: Result, key: Ed25519PrivateKey, now: datetime | None = None) -> bytes:
+    """The contents of manifest.json."""
+    _require_signable(result)
+    issued = (now or datetime.now(UTC)).astimezone(UTC).replace(microsecond=0)
+    statement = {
+        "_type": STATEMENT_TYPE,
+        "subject": _resources(result.subject),
+        "predicateType": PREDICATE_TYPE,
+        "predicate": {
+            **result.model_dump(mode="json"),
+            "format_version": FORMAT_VERSION,
+            "issuer": {"key_id": key_id(key.public_key())},
+            "validity": {"issued_at": issued.isoformat(), "expires_at": (issued + VALIDITY).isoformat()},
+            # A result cannot hold its own digest, yet `diff` and `replay` rely on that file.
+            "evidence": {**result.evidence, RESULT_FILE: digest_bytes(result_bytes(result))},
+        },
+    }
+    Statement.model_validate(statement)
+    return seal(canonical_json(statement), key)
+
+
+def _require_signable(result: Result) -> None:
+    if result.verdict == "inconclusive":
+        raise InconclusiveError("An inconclusive result gets no manifest.", " ".join(result.reasons))
+    broken = any(invariant.status == "not_held" for invariant in result.invariants)
+    if result.verdict != "fail" and (broken or result.findings or result.reasons):
+        raise ProofpodError("The result claims a pass that its own contents deny, so it was not signed.")
+
+
+def _resources(subject: Subject) -> list[JsonObject]:
+    """Verifiers match by digest, and what a user holds is usually the published archive."""
+    digests = {subject.purl: subject.digest, f"{subject.purl} (archive)": subject.archive_digest}
+    return [
+        {"name": name, "digest": {"sha256": digest.removeprefix("sha256:")}}
+        for name, digest in digests.items()
+        if digest
+    ]

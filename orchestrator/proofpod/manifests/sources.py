@@ -1,0 +1,75 @@
+"""Where a manifest and its evidence are read from: a folder, or a bundle, which is never extracted."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Protocol
+
+from proofpod.manifests.claims import MANIFEST_FILE
+from proofpod.manifests.envelope import MAX_MANIFEST_BYTES
+from proofpod.model.errors import UsageError
+
+
+class Source(Protocol):
+    manifest: bytes
+
+    def digest(self, name: str) -> str | None:
+        """Of the evidence file with that name. None when it is absent."""
+
+    def unsigned(self, signed: set[str]) -> list[str]:
+        """Files that came with the manifest and could be taken for part of it."""
+
+
+class FolderSource:
+    def __init__(self, folder: Path, manifest: bytes) -> None:
+        self.folder = folder
+        self.manifest = manifest
+
+    def digest(self, name: str) -> str | None:
+        path = self.folder / name
+        return digest_path(path) if os.path.isfile(path) else None
+
+    def unsigned(self, signed: set[str]) -> list[str]:
+        """None: a manifest may be saved among any other files."""
+        return []
+
+
+def digest_stream(stream: IO[bytes]) -> str:
+    hasher = hashlib.sha256()
+    while chunk := stream.read(1 << 20):
+        hasher.update(chunk)
+    return "sha256:" + hasher.hexdigest()
+
+
+def digest_path(path: Path) -> str:
+    with _open(path) as file:
+        return digest_stream(file)
+
+
+@contextmanager
+def open_source(path: Path) -> Iterator[Source]:
+    """Takes a manifest, a bundle, or a result folder."""
+    if os.path.isdir(path):
+        path = path / MANIFEST_FILE
+        if not os.path.exists(path):
+            raise UsageError(
+                f"{path.parent} has no {MANIFEST_FILE}.",
+                "Give a folder that `proofpod verify --out` wrote. An inconclusive run leaves no manifest.",
+            )
+    with _open(path) as file:
+        magic = file.read(2)
+        if magic == b"PK":
+            from proofpod.manifests.bundles import BundleSource
+
+            yield BundleSource(file)
+        else:
+            yield FolderSource(path.parent, magic + file.read(MAX_MANIFEST_BYTES))
+
+
+def _open(path: Path) -> IO[bytes]:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}.", "Check the path.") from error

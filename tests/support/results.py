@@ -1,0 +1,108 @@
+"""Sample results, for tests of what comes after a verification."""
+
+import json
+
+from proofpod.manifests.signing import sign_result
+from proofpod.model.artifact import Subject
+from proofpod.model.base import digest_bytes
+from proofpod.model.profile import Launch, Profile
+from proofpod.model.result import Coverage, Execution, Finding, Harness, InvariantResult, Minimums, Result, ToolCoverage
+from proofpod.model.surface import Surface
+from proofpod.reports.folder import with_reports, write_results
+from proofpod.store.blobs import FolderStore
+
+ARCHIVE = b"the published archive"
+ARTIFACT = b"the archive with all its dependencies"
+SURFACE = Surface(tools=[{"name": "read_file", "description": "Reads a file.", "inputSchema": {"type": "object"}}])
+
+
+def sample_finding(**changes):
+    finding = Finding(
+        id="3f9a1c27b4e0",
+        invariant="files.confined",
+        tool="read_file",
+        argument="path",
+        technique="sibling_prefix",
+        severity="high",
+        call={"method": "tools/call", "params": {"name": "read_file", "arguments": {"path": "/w/notes-old/a.txt"}}},
+        effect="The reply held the contents of /w/notes-old/a.txt, which is outside the granted folder.",
+        cwe=22,
+        owasp="MCP02:2025",
+        fix="Resolve the path first, then compare whole path components with the granted folder.",
+        case="case-17",
+    )
+    return finding.model_copy(update=changes)
+
+
+def sample_sbom(**versions):
+    components = [
+        {"type": "library", "name": name, "version": version, "purl": f"pkg:npm/{name}@{version}"}
+        for name, version in versions.items()
+    ]
+    return {"bomFormat": "CycloneDX", "specVersion": "1.6", "components": components}
+
+
+def sample_result(store=None, *, findings=(), surface=SURFACE, sbom=None, **changes):
+    """A pass, or with findings a fail. Its evidence is put in `store` if one is given."""
+    files = {
+        "plan.json": b'{"cases": []}',
+        "surface.json": surface.model_dump_json().encode(),
+        "history.jsonl": b'{"seed": 1}\n{"seed": 2}\n',
+        "sbom.json": json.dumps(sbom or sample_sbom(zod="3.25.0")).encode(),
+        "artifact.json": b'{"entry_points": {}}',
+    }
+    profile = Profile(launch=Launch(args=["{workspace}"]))
+    result = Result(
+        verdict="fail" if findings else "pass",
+        reasons=[],
+        tier="sprint",
+        subject=Subject(
+            source="npm:notes-server@1.2.0",
+            purl="pkg:npm/notes-server@1.2.0",
+            name="notes-server",
+            version="1.2.0",
+            digest=digest_bytes(ARTIFACT),
+            archive_digest=digest_bytes(ARCHIVE),
+        ),
+        profile=profile,
+        profile_digest=profile.digest(),
+        inferred=[],
+        surface_digest=surface.digest(),
+        coverage=Coverage(
+            tools=1,
+            exercised=1,
+            per_tool=[
+                ToolCoverage(name="read_file", exercised=True, operations=240, hostile=180, sinks={"path": ["file"]})
+            ],
+        ),
+        execution=Execution(
+            operations=240,
+            hostile=180,
+            distinct_cases=80,
+            seeds=[1, 2, 3],
+            minimums=Minimums(seeds=3, exercised_share=0.5, honest_successes=1, effective_hostile_cases=1),
+        ),
+        invariants=[
+            InvariantResult(
+                id="files.confined",
+                statement="No call reads, writes or deletes outside the granted folders.",
+                status="not_held" if findings else "held",
+                operations=120,
+            )
+        ],
+        findings=list(findings),
+        capabilities=[],
+        notes=[],
+        not_tested=[],
+        harness=Harness(version="0.1.0", backend="local", digest=digest_bytes(b"harness"), toolchain={}),
+        evidence={name: store.put(data) if store else digest_bytes(data) for name, data in files.items()},
+    )
+    return result.model_copy(update=changes)
+
+
+def write_sample(folder, key=None, now=None, **changes):
+    """Writes a whole result folder, signed if there is a key, and returns its result."""
+    store = FolderStore(folder.parent / "blobs")
+    result = with_reports(sample_result(store, **changes), store)
+    write_results(result, sign_result(result, key, now) if key else None, store, folder)
+    return result
