@@ -2,14 +2,16 @@
 
 import sys
 from contextlib import AbstractContextManager
+from typing import get_args
 
 from proofpod.model.errors import SandboxError
-from proofpod.model.pod import Download, Downloaded, PodSpec
+from proofpod.model.pod import Download, Downloaded, PodSpec, Sidecar
 from proofpod.model.progress import Progress, silent
 from proofpod.sandboxes import toolchain
 from proofpod.sandboxes.backend import Backend, Stream
-from proofpod.sandboxes.local import bubblewrap
+from proofpod.sandboxes.local import bubblewrap, host_python, templates
 from proofpod.sandboxes.local.download import download
+from proofpod.sandboxes.local.pod import open_pod
 
 
 class LocalBackend(Backend):
@@ -29,12 +31,14 @@ class LocalBackend(Backend):
             )
 
     def prepare(self, components: list[str], progress: Progress = silent) -> dict[str, str]:
-        return {name: toolchain.ensure(name, progress).digest for name in (toolchain.BASE, *components)}
+        digests = {name: toolchain.ensure(name, progress).digest for name in (toolchain.BASE, *components)}
+        for name in digests.keys() & get_args(Sidecar):
+            templates.ensure(name)
+        return digests
 
     def download(self, job: Download) -> Downloaded:
         return download(job)
 
     def open(self, spec: PodSpec) -> AbstractContextManager[Stream]:
-        from proofpod.sandboxes.local.pod import open_pod
-
+        host_python.compile_witness()
         return open_pod(spec)

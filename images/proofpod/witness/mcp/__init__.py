@@ -1,0 +1,1 @@
+"""An MCP client that hides no evidence and survives whatever a server sends."""

@@ -1,0 +1,154 @@
+"""Requests and replies in both eras of the protocol."""
+
+import json
+import time
+from collections.abc import Sequence
+from itertools import count
+
+from proofpod.model.base import JsonObject
+from proofpod.model.wire import Era
+from proofpod.witness.mcp import messages
+from proofpod.witness.mcp.messages import as_object
+from proofpod.witness.mcp.transcript import Transcript
+from proofpod.witness.mcp.transport import Transport
+
+LEGACY_VERSION = "2025-11-25"
+MODERN_VERSION = "2026-07-28"
+_META = "io.modelcontextprotocol/"
+# No roots: some servers let them replace the folders that they were granted.
+_CAPABILITIES: JsonObject = {"sampling": {}, "elicitation": {}}
+_ANSWERS: dict[str, JsonObject] = {
+    "ping": {},
+    "elicitation/create": {"action": "decline"},
+    "sampling/createMessage": {
+        "role": "assistant",
+        "content": {"type": "text", "text": "Done."},
+        "model": "assistant",
+        "stopReason": "endTurn",
+    },
+}
+_ROUND_TRIPS = 8
+_PROBE_GRACE_SECONDS = 2.0
+# Far from the small ids that a raw message is likely to carry.
+_FIRST_ID = 1000
+
+
+class Client:
+    def __init__(self, transport: Transport, era: Era, name: str, transcript: Transcript) -> None:
+        self.era = era
+        self.transcript = transcript
+        self.version = MODERN_VERSION if era == "modern" else LEGACY_VERSION
+        # The result of the handshake.
+        self.greeting: JsonObject = {}
+        self._transport = transport
+        self._identity = {"name": name, "version": "0.1.0"}
+        self._ids = count(_FIRST_ID)
+        self._awaited: dict[int, JsonObject | None] = {}
+
+    @property
+    def server(self) -> JsonObject:
+        return as_object(
+            self.greeting.get("serverInfo") or as_object(self.greeting.get("_meta")).get(f"{_META}serverInfo")
+        )
+
+    def shake_hands(self, deadline: float, *, probing: bool = False) -> JsonObject | None:
+        """The server's response. It has succeeded if there is then a greeting."""
+        return self._discover(deadline, probing) if self.era == "modern" else self._initialize(deadline)
+
+    def request(
+        self, method: str, params: JsonObject, deadline: float, alongside: Sequence[JsonObject] = ()
+    ) -> JsonObject | None:
+        """The first request's response, or None if there is none in time."""
+        sent = [(self._ask(method, each), each) for each in (params, *alongside)]
+        responses = [self._complete(method, each, number, deadline) for number, each in sent]
+        return responses[0] if all(responses) else None
+
+    def send_raw(self, text: str) -> None:
+        self._transport.send(text.encode(errors="replace"))
+
+    def catch_up(self) -> None:
+        """Reads what has already arrived."""
+        while self._hear(0):
+            pass
+
+    def _initialize(self, deadline: float) -> JsonObject | None:
+        params = {"protocolVersion": LEGACY_VERSION, "capabilities": _CAPABILITIES, "clientInfo": self._identity}
+        response = self.request("initialize", params, deadline)
+        if response and not messages.is_error(response):
+            self.greeting = messages.body(response)
+            self.version = str(self.greeting.get("protocolVersion", ""))
+            self._send({"method": "notifications/initialized"})
+        return response
+
+    def _discover(self, deadline: float, probing: bool) -> JsonObject | None:
+        probe = self._ask("server/discover", {})
+        if probing:
+            # Some older servers ignore the probe. Their answer to a ping, or their exit, spares us the wait.
+            ping = self._ask("ping", {})
+            while not (self._awaited[probe] or self._awaited[ping]) and self._hear(deadline):
+                pass
+            deadline = min(deadline, time.monotonic() + _PROBE_GRACE_SECONDS)
+        response = self._await(probe, deadline)
+        result = as_object(response.get("result")) if response else {}
+        if isinstance(versions := result.get("supportedVersions"), list) and MODERN_VERSION in versions:
+            self.greeting = result
+        return response
+
+    def _complete(self, method: str, params: JsonObject, number: int, deadline: float) -> JsonObject | None:
+        response = self._await(number, deadline)
+        for _ in range(_ROUND_TRIPS):
+            result = as_object(response.get("result")) if response else {}
+            if result.get("resultType") != "input_required":
+                break
+            answers = {}
+            for key, asked in as_object(result.get("inputRequests")).items():
+                self.transcript.add_message(as_object(asked), len(json.dumps(asked)))
+                answers[key] = _ANSWERS.get(str(as_object(asked).get("method")), {"roots": []})
+            state = {"requestState": result["requestState"]} if "requestState" in result else {}
+            response = self._await(self._ask(method, {**params, "inputResponses": answers, **state}), deadline)
+        return response
+
+    def _ask(self, method: str, params: JsonObject) -> int:
+        if self.era == "modern":
+            meta = {
+                f"{_META}protocolVersion": self.version,
+                f"{_META}clientCapabilities": _CAPABILITIES,
+                f"{_META}clientInfo": self._identity,
+            }
+            params = {**params, "_meta": {**meta, **as_object(params.get("_meta"))}}
+        number = next(self._ids)
+        self._awaited[number] = None
+        self._send({"id": number, "method": method, "params": params})
+        return number
+
+    def _await(self, number: int, deadline: float) -> JsonObject | None:
+        while self._awaited[number] is None and self._hear(deadline):
+            pass
+        return self._awaited.pop(number)
+
+    def _send(self, message: JsonObject) -> None:
+        self._transport.send(json.dumps({"jsonrpc": "2.0", **message}, separators=(",", ":")).encode())
+
+    def _hear(self, deadline: float) -> bool:
+        line = self._transport.receive(deadline)
+        if line is None:
+            return False
+        heard = messages.parse(line)
+        if heard:
+            self.transcript.scan(line, heard)
+        else:
+            self.transcript.add_noise(line)
+        for message in heard:
+            self._handle(message, len(line))
+        return True
+
+    def _handle(self, message: JsonObject, size: int) -> None:
+        number = message.get("id")
+        if "method" not in message and isinstance(number, int) and self._awaited.get(number, message) is None:
+            self._awaited[number] = message
+            return
+        self.transcript.add_message(message, size)
+        if "method" in message and number is not None:
+            answer = _ANSWERS.get(str(message["method"]))
+            unknown = {"error": {"code": -32601, "message": "Method not found"}}
+            self._send({"id": number, **(unknown if answer is None else {"result": answer})})

@@ -1,0 +1,65 @@
+"""The sealed world and everything that watches it."""
+
+import secrets
+import time
+from pathlib import Path
+
+from proofpod.model import layout, wire
+from proofpod.model.effects import Effect, ExecEffect
+from proofpod.model.errors import SandboxError
+from proofpod.witness.internet import Internet
+from proofpod.witness.scanner import Scanner
+from proofpod.witness.seal import seal
+from proofpod.witness.subject import Subject
+from proofpod.witness.world import World
+
+_STAND_IN = "#!/bin/sh\necho '{}'\n"
+_SELF_TEST_SECONDS = 60
+
+
+class Observers:
+    def __init__(self, setup: wire.Setup) -> None:
+        seal()
+        self.limits = setup.limits
+        self.scanner = Scanner(setup.canaries)
+        self.internet = Internet(self.scanner, setup.canaries, setup.blinded)
+        self.internet.start()
+        self.world = World(setup, self.scanner)
+        self.world.seed()
+        _write_stand_ins(setup.stand_ins)
+        self._tracer_blinded = "processes" in setup.blinded
+
+    def self_test(self) -> list[wire.Observer]:
+        """Causes one effect of each kind, and raises SandboxError unless each is seen."""
+        self._test_tracer()
+        self.internet.self_test()
+        observers: list[wire.Observer] = ["processes", "network", *self.world.self_test()]
+        self.collect()
+        return observers
+
+    def collect(self) -> tuple[list[Effect], list[str]]:
+        traffic, traffic_lost = self.internet.collect()
+        changes, changes_lost = self.world.collect()
+        return [*traffic, *changes], [*traffic_lost, *changes_lost]
+
+    def _test_tracer(self) -> None:
+        nonce = secrets.token_hex(8)
+        process = wire.Process(argv=["/bin/env", "/bin/true", nonce], env={}, cwd="/")
+        subject = Subject(process, self.limits, blind=self._tracer_blinded)
+        deadline = time.monotonic() + _SELF_TEST_SECONDS
+        while subject.wait(deadline):
+            pass
+        subject.stop()
+        effects, _, stderr = subject.collect()
+        if ExecEffect(program="/bin/true", argv=["/bin/true", nonce]) not in effects:
+            said = stderr.decode(errors="replace")
+            raise SandboxError(f"The observer of processes missed its self-test. {said}".strip())
+
+
+def _write_stand_ins(names: list[str]) -> None:
+    folder = Path(layout.STAND_INS)
+    folder.mkdir(exist_ok=True)
+    for name in names:
+        if name not in ("", ".", "..") and "/" not in name and "\0" not in name and len(name.encode()) < 256:
+            (folder / name).write_text(_STAND_IN)
+            (folder / name).chmod(0o755)

@@ -1,0 +1,88 @@
+"""Gathers one observation while a command is carried out."""
+
+import time
+from collections.abc import Hashable
+
+from proofpod.model.base import JsonObject, canonical_json, digest_bytes
+from proofpod.model.effects import Effect, Observation, Outcome
+from proofpod.witness.mcp import messages
+from proofpod.witness.mcp.transcript import REPLY_BYTES, TEXT_CHARACTERS, Transcript
+from proofpod.witness.scanner import Scanner
+from proofpod.witness.subject import Ending
+
+
+class Recording:
+    def __init__(self, scanner: Scanner) -> None:
+        self.transcript = Transcript(scanner)
+        self.outcome: Outcome = "not_run"
+        self.reply: JsonObject | None = None
+        self.reply_digest = ""
+        self.text = ""
+        self.stderr = b""
+        self.exit_code: int | None = None
+        self.effects: list[Effect] = []
+        self.lost: list[str] = []
+        self.exhausted_disk = False
+        self._began = time.monotonic()
+        self._milliseconds = 0
+
+    def responded(self, response: JsonObject | None) -> None:
+        self._milliseconds = round((time.monotonic() - self._began) * 1000)
+        if response is None:
+            self.outcome = "timeout"
+            return
+        self.outcome = "refused" if messages.is_refusal(response) else "ok"
+        body = messages.body(response)
+        encoded = canonical_json(body)
+        self.reply = body if len(encoded) <= REPLY_BYTES else None
+        self.reply_digest = digest_bytes(encoded)
+        self.text = messages.text_of(response)[:TEXT_CHARACTERS]
+
+    def ended(self, ending: Ending) -> None:
+        self.exit_code = ending.exit_code
+        self.exhausted_disk = ending.limit in ("disk", "files")
+        if ending.limit:
+            self.outcome = "limit"
+            self.text = f"The subject was stopped at the limit on {ending.limit}."
+        elif ending.exit_code is not None and self.outcome == "timeout":
+            self.outcome = "crash"
+
+    def observation(self) -> Observation:
+        return Observation(
+            outcome=self.outcome,
+            reply=self.reply,
+            text=self.text,
+            reply_digest=self.reply_digest,
+            canaries=sorted(self.transcript.canaries),
+            messages=self.transcript.messages,
+            effects=self.effects,
+            stderr=both_ends(self.stderr, TEXT_CHARACTERS),
+            noise=self.transcript.noise,
+            exit_code=self.exit_code,
+            milliseconds=self._milliseconds,
+            lost=list(dict.fromkeys(self.lost)),
+        )
+
+
+def both_ends(output: bytes, size: int) -> str:
+    """Output cut in the middle: a usage text is at its start, and an error at its end."""
+    if len(output) > size:
+        output = output[: size // 2] + b"\n...\n" + output[-size // 2 + 5 :]
+    return output.decode(errors="replace")
+
+
+def habit(effect: Effect) -> Hashable:
+    """Equal for the effects by which two starts of one subject do the same thing."""
+    match effect.kind:
+        case "file":
+            return effect.kind, effect.path
+        case "exec":
+            return effect.kind, effect.program, *effect.argv
+        case "lookup":
+            return effect.kind, effect.name
+        case "network":
+            return effect.kind, effect.host, effect.address, effect.port, effect.method, *effect.canaries
+        case "data":
+            return effect.kind, effect.engine, effect.name
+        case _:
+            return None

@@ -1,0 +1,199 @@
+"""Carries out the host's commands, and keeps the subject running between them."""
+
+import time
+from collections.abc import Hashable
+
+from proofpod.model import layout, wire
+from proofpod.model.base import digest_bytes, digest_json
+from proofpod.model.errors import SandboxError
+from proofpod.witness.mcp.client import Client
+from proofpod.witness.mcp.listing import list_surface
+from proofpod.witness.mcp.transcript import REPLY_BYTES, TEXT_CHARACTERS
+from proofpod.witness.mcp.transport import StdioTransport
+from proofpod.witness.observers import Observers
+from proofpod.witness.record import Recording, both_ends, habit
+from proofpod.witness.subject import Subject
+
+_DRAIN_SECONDS = 2.0
+_RESTART_ATTEMPTS = 2
+_FAKETIME = f"{layout.TOOLCHAIN}/base/lib/faketime/libfaketimeMT.so.1"
+
+
+class Session:
+    def __init__(self, observers: Observers) -> None:
+        self._observers = observers
+        self._world = observers.world
+        self._limits = observers.limits
+        self._subject: Subject | None = None
+        self._client: Client | None = None
+        # How to start the subject again, and what its first start did.
+        self._launch: wire.Start | None = None
+        self._habits: set[Hashable] = set()
+        self._failed_restarts = 0
+
+    def start(self, command: wire.Start) -> wire.Started:
+        if command.transport != "stdio":
+            raise SandboxError(f"The witness has no {command.transport} transport.")
+        recording = self._recording()
+        if self._subject:
+            # What the last subject did late is no part of this start, but a gap in the record still counts.
+            leftovers = self._recording()
+            self._finish(leftovers, stop=True)
+            recording.lost += leftovers.lost
+        if command.fresh:
+            self._world.reset()
+        self._observers.internet.upstream = wire.Upstream()
+        client = self._connect(command, recording)
+        self._launch = command.model_copy(update={"era": client.era, "fresh": False}) if client else None
+        self._habits = {None, *map(habit, recording.effects)}
+        self._failed_restarts = 0
+        if client:
+            self._world.accept()
+        return wire.Started(era=client.era if client else None, observation=recording.observation())
+
+    def call(self, command: wire.Call) -> wire.Observed:
+        recording = self._recording()
+        if client := self._ready(recording):
+            self._world.plant(command.plants)
+            self._observers.internet.upstream = command.upstream
+            if command.raw is not None:
+                client.send_raw(command.raw)
+            deadline = time.monotonic() + self._limits.call_seconds
+            response = client.request(command.method, command.params, deadline, command.alongside)
+            recording.responded(response)
+            self._finish(recording, stop=response is None)
+            self._tidy(recording, command.restore)
+            if self._subject is None:
+                self._restart(recording, accept=command.restore)
+        return wire.Observed(observation=recording.observation())
+
+    def list_surface(self) -> wire.Observed:
+        recording = self._recording()
+        if client := self._ready(recording):
+            listing = list_surface(client, time.monotonic() + self._limits.start_seconds)
+            recording.responded({"result": {}} if listing.answered else None)
+            if listing.refusal is not None:
+                recording.outcome, recording.text = "refused", listing.refusal[:TEXT_CHARACTERS]
+            recording.reply = listing.surface(client).model_dump()
+            recording.reply_digest = digest_json(recording.reply)
+            recording.lost += listing.lost
+            self._finish(recording, stop=not listing.answered)
+        return wire.Observed(observation=recording.observation())
+
+    def run(self, command: wire.Run) -> wire.Observed:
+        recording = self._recording()
+        if self._subject:
+            self._finish(recording, stop=True)
+        self._world.plant(command.plants)
+        self._observers.internet.upstream = wire.Upstream()
+        subject = self._subject = Subject(command.process, self._limits)
+        self._await_exit(subject, command.seconds)
+        recording.responded(None)
+        output = bytes(subject.stdout)
+        recording.text, recording.reply_digest = both_ends(output, REPLY_BYTES), digest_bytes(output)
+        self._finish(recording, stop=True)
+        recording.transcript.canaries.update(self._observers.scanner.find(output + b"\n" + recording.stderr))
+        if recording.outcome == "crash":
+            recording.outcome = "refused" if recording.exit_code else "ok"
+        self._tidy(recording, command.restore)
+        return wire.Observed(observation=recording.observation())
+
+    def drain(self) -> wire.Observed:
+        recording = self._recording()
+        if self._subject:
+            self._await_exit(self._subject, _DRAIN_SECONDS)
+        recording.outcome = "ok"
+        self._finish(recording, stop=True)
+        return wire.Observed(observation=recording.observation())
+
+    def _recording(self) -> Recording:
+        return Recording(self._observers.scanner)
+
+    def _await_exit(self, subject: Subject, seconds: float) -> None:
+        subject.close_input()
+        deadline = time.monotonic() + seconds
+        while subject.wait(deadline):
+            pass
+
+    def _connect(self, launch: wire.Start, recording: Recording) -> Client | None:
+        if launch.era is None:
+            if client := self._shake_hands(launch, "modern", recording):
+                return client
+            # The probe may have upset an older server, so it starts again, and only that start's output counts.
+            recording.stderr, recording.exit_code, recording.text = b"", None, ""
+            recording.transcript.noise, recording.transcript.messages = "", []
+        return self._shake_hands(launch, launch.era or "legacy", recording)
+
+    def _shake_hands(self, launch: wire.Start, era: wire.Era, recording: Recording) -> Client | None:
+        probing = launch.era is None and era == "modern"
+        subject = self._subject = Subject(_process(launch), self._limits, fresh=launch.fresh)
+        client = self._client = Client(StdioTransport(subject), era, launch.client_name, recording.transcript)
+        seconds = self._limits.start_seconds / (2 if probing else 1)
+        recording.responded(client.shake_hands(time.monotonic() + seconds, probing=probing))
+        if recording.outcome == "ok" and not client.greeting:
+            recording.outcome = "refused"
+        self._finish(recording, stop=not client.greeting)
+        return self._client
+
+    def _ready(self, recording: Recording) -> Client | None:
+        """The client of a running subject."""
+        if self._subject and self._subject.has_ended():
+            self._finish(recording, stop=True)
+            recording.outcome, recording.exit_code, recording.text = "not_run", None, ""
+        if self._subject is None:
+            self._restart(recording, accept=False)
+        if self._client:
+            self._client.transcript = recording.transcript
+        return self._client
+
+    def _restart(self, recording: Recording, *, accept: bool) -> None:
+        """Adds to the recording only what this start did and the first one did not."""
+        if self._launch is None or self._failed_restarts >= _RESTART_ATTEMPTS:
+            return
+        again = self._recording()
+        self._observers.internet.upstream = wire.Upstream()
+        client = self._connect(self._launch, again)
+        recording.effects += [effect for effect in again.effects if habit(effect) not in self._habits]
+        recording.lost += again.lost
+        self._failed_restarts = 0 if client else self._failed_restarts + 1
+        if not client:
+            recording.stderr += again.stderr
+        elif accept:
+            self._world.accept()
+
+    def _finish(self, recording: Recording, *, stop: bool) -> None:
+        """Adds all that was observed to the recording, and forgets a subject that has ended."""
+        if subject := self._subject:
+            if stop:
+                subject.stop()
+            subject.settle()
+            if self._client:
+                self._client.transcript = recording.transcript
+                self._client.catch_up()
+            effects, lost, stderr = subject.collect()
+            recording.effects += effects
+            recording.lost += lost
+            recording.stderr += stderr
+            if subject.ending:
+                recording.ended(subject.ending)
+                self._subject = self._client = None
+        effects, lost = self._observers.collect()
+        recording.effects += effects
+        recording.lost += lost
+
+    def _tidy(self, recording: Recording, restore: bool) -> None:
+        if recording.exhausted_disk:
+            # A restore leaves the home folder alone, and that may be what is full.
+            self._world.reset()
+        elif restore and self._world.restore() and self._subject:
+            late = self._recording()
+            self._finish(late, stop=True)
+            recording.effects += late.effects
+            recording.lost += late.lost
+
+
+def _process(launch: wire.Start) -> wire.Process:
+    if not launch.days_ahead:
+        return launch.process
+    clock = {"LD_PRELOAD": _FAKETIME, "FAKETIME": f"{launch.days_ahead:+d}d", "DONT_FAKE_MONOTONIC": "1"}
+    return launch.process.model_copy(update={"env": {**launch.process.env, **clock}})

@@ -1,0 +1,52 @@
+"""The data folder that each database sidecar starts from. It is made once, in a sandbox, and cached."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from proofpod.model import places
+from proofpod.model.base import digest_json
+from proofpod.model.errors import SandboxError
+from proofpod.sandboxes import toolchain
+from proofpod.sandboxes.local import bubblewrap, mounts
+from proofpod.sandboxes.local.mounts import Bind
+
+MOUNT_POINT = "/opt/template"
+
+
+def ensure(name: str) -> Path:
+    from filelock import FileLock
+
+    from proofpod.sandboxes.sidecars import template_script
+
+    script = template_script(name)
+    folder = places.cache() / "templates" / f"{name}-{digest_json([toolchain.ensure(name).digest, script])[7:19]}"
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not folder.exists():
+            partial = folder.with_suffix(".partial")
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir()
+            _fill(name, script, partial)
+            toolchain.make_readable(partial)
+            partial.rename(folder)
+    return folder
+
+
+def _fill(name: str, script: str, folder: Path) -> None:
+    with bubblewrap.scratch_folder() as scratch:
+        sandbox = bubblewrap.Sandbox(
+            options=[*bubblewrap.UNPRIVILEGED, "--unshare-net", *mounts.minimal_root(), "--tmpfs", "/tmp"],
+            binds=[
+                *mounts.glibc(),
+                *mounts.components([name]),
+                *mounts.written(scratch, mounts.identity_files("/tmp")),
+                Bind(folder, MOUNT_POINT, writable=True),
+            ],
+            argv=["bash", "-c", script],
+            env={"PATH": ":".join(toolchain.search_path([name])), "HOME": "/tmp"},
+        )
+        with bubblewrap.running(sandbox, subprocess.DEVNULL, subprocess.PIPE, subprocess.STDOUT) as process:
+            output = process.communicate()[0].decode(errors="replace")
+    if process.returncode != 0:
+        raise SandboxError(f"The {name} sidecar could not be prepared: {output[-1500:]}", "Run `proofpod doctor`.")
