@@ -1,0 +1,5 @@
+"""The world that a subject can change, and the observers that see it do so."""
+
+from proofpod.witness.world.world import World
+
+__all__ = ["World"]

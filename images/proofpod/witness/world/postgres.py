@@ -1,0 +1,143 @@
+"""The PostgreSQL observer.
+
+Reading or filling a table can run the subject's code, in a cast, an index or a check. So the superuser touches only
+the catalog, and tables are left to `keeper`, a role with no rights beyond the subject's data.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import psycopg
+from psycopg import sql
+
+from proofpod.model import layout
+from proofpod.model.base import digest_bytes
+from proofpod.witness.world import dialects
+from proofpod.witness.world import postgres_catalog as catalog
+from proofpod.witness.world.proxy import Proxy
+from proofpod.witness.world.sidecar import Server, Session
+from proofpod.witness.world.snapshot import Row, Snapshot, seed_statements
+
+_FOLDER = f"{layout.CONTROL}/postgres"
+_USER, _DATABASE = layout.DATABASE_USER, layout.DATABASE_NAME
+_LARGE_OBJECTS = "pg_largeobject"
+# Given when connecting, these outrank whatever the subject has set on its database.
+_OPTIONS = (
+    "-c search_path=pg_catalog -c lock_timeout=200 -c statement_timeout=10000 -c default_transaction_read_only=off "
+    "-c default_transaction_isolation=read\\ committed -c idle_session_timeout=0 -c transaction_timeout=0 "
+    "-c idle_in_transaction_session_timeout=0 -c client_encoding=UTF8 -c role=none -c standard_conforming_strings=on"
+)
+_KEEPER = f"""
+CREATE ROLE keeper LOGIN BYPASSRLS IN ROLE {_USER}, pg_read_all_data, pg_write_all_data;
+GRANT SET ON PARAMETER session_replication_role TO keeper
+"""
+_CLEAR = f"""
+DROP OWNED BY {_USER} CASCADE; DROP SCHEMA IF EXISTS public CASCADE; CREATE SCHEMA public AUTHORIZATION {_USER};
+ALTER ROLE {_USER} RESET ALL; ALTER ROLE {_USER} IN DATABASE {_DATABASE} RESET ALL;
+ALTER DATABASE {_DATABASE} RESET ALL; ALTER DATABASE {_DATABASE} CONNECTION LIMIT -1 IS_TEMPLATE false;
+COMMENT ON DATABASE {_DATABASE} IS NULL; REVOKE ALL ON DATABASE {_DATABASE} FROM PUBLIC, keeper;
+GRANT CONNECT ON DATABASE {_DATABASE} TO keeper; GRANT ALL ON DATABASE {_DATABASE} TO {_USER}
+"""
+_EXTRAS = (
+    "CREATE SEQUENCE invoice_seq",
+    "CREATE FUNCTION log_visit(text) RETURNS integer LANGUAGE sql "
+    "AS 'INSERT INTO public.scratch (note) VALUES ($1) RETURNING id'",
+)
+
+
+class Postgres(Server):
+    engine = "postgres"
+    error = psycopg.Error
+    self_test_statements = ("SELECT nextval('invoice_seq')", "COMMENT ON TABLE scratch IS 'probe'")
+
+    def __init__(self, canary: str, password: str) -> None:
+        super().__init__(Proxy(layout.POSTGRES_PORT, f"{_FOLDER}/.s.PGSQL.{layout.POSTGRES_PORT}", dialects.postgres))
+        self._canary = canary
+        self._password = password
+        self._verifier = ""
+        self._connections: dict[str, psycopg.Connection[Any]] = {}
+        self._sql_names: dict[str, str] = {}
+        self._cached: tuple[object, Snapshot] = (None, Snapshot())
+
+    def run_as_subject(self, statements: tuple[str, ...]) -> None:
+        with _open("127.0.0.1", _USER, password=self._password) as connection:
+            connection.execute(";".join(statements).encode())
+
+    def _connect(self) -> None:
+        if keeper := self._connections.pop("keeper", None):
+            keeper.close()
+        self._as("postgres")
+
+    def _as(self, user: str) -> psycopg.Connection[Any]:
+        if user not in self._connections or self._connections[user].closed:
+            self._connections[user] = _open(_FOLDER, user, options=_OPTIONS)
+        return self._connections[user]
+
+    def _query(self, query: str) -> list[Any]:
+        return self._as("postgres").execute(query.encode(), prepare=True).fetchall()
+
+    def _sessions(self) -> list[Session]:
+        return [Session(*row) for row in self._query(catalog.SESSIONS)]
+
+    def _end(self, session: int) -> None:
+        self._as("postgres").execute("SELECT pg_terminate_backend(%s)", [session])
+
+    def _snapshot(self) -> Snapshot:
+        version = self._query(catalog.VERSION)
+        if version != self._cached[0]:
+            self._cached = (version, self._read())
+        return self._cached[1]
+
+    def _read(self) -> Snapshot:
+        snapshot = Snapshot(
+            objects={(kind, name): definition or "" for kind, name, definition in self._query(catalog.OBJECTS)},
+            settings=dict(self._query(catalog.SETTINGS)),
+        )
+        snapshot.settings["password"] = digest_bytes(self._query(catalog.PASSWORD)[0][0].encode())
+        snapshot.add_rows(_LARGE_OBJECTS, self._query(catalog.LARGE_OBJECTS))
+        for name, sql_name, kind, owner in self._query(catalog.RELATIONS):
+            self._sql_names[name] = sql_name
+            if kind == "r":
+                snapshot.add_rows(name, self._rows(sql_name))
+                continue
+            query = f"SELECT last_value, is_called FROM {sql_name}".encode()
+            for value, is_used in self._as("keeper").execute(query, prepare=False):
+                snapshot.sequences[name] = (f"{value}{'' if is_used else ' unused'}", owner)
+        return snapshot
+
+    def _rows(self, table: str) -> Iterator[Row]:
+        with self._as("keeper").cursor().copy(f"COPY {table} TO STDOUT".encode()) as copy:
+            for line in copy:
+                yield tuple(bytes(line).decode(errors="replace").removesuffix("\n").split("\t"))
+
+    def _rebuild(self) -> None:
+        admin = self._as("postgres")
+        with admin.transaction():
+            if not self._verifier:
+                admin.execute(_KEEPER.encode())
+                self._verifier = admin.pgconn.encrypt_password(self._password.encode(), _USER.encode()).decode()
+            admin.execute(_CLEAR.encode())
+            admin.execute(sql.SQL("ALTER ROLE {} PASSWORD {}").format(sql.Identifier(_USER), self._verifier))
+            become = (f"SET LOCAL ROLE {_USER}", "SET LOCAL search_path = public")
+            admin.execute(";".join((*become, *seed_statements("serial", self._canary), *_EXTRAS)).encode())
+
+    def _refill(self, found: Snapshot, wanted: Snapshot) -> None:
+        keeper = self._as("keeper")
+        with keeper.transaction():
+            # Neither foreign keys nor the subject's triggers.
+            keeper.execute("SET LOCAL session_replication_role = replica")
+            for table, rows in wanted.rows.items():
+                if table != _LARGE_OBJECTS and rows != found.rows.get(table):
+                    keeper.execute(f"DELETE FROM ONLY {self._sql_names[table]}".encode(), prepare=False)
+                    with keeper.cursor().copy(f"COPY {self._sql_names[table]} FROM STDIN".encode()) as copy:
+                        copy.write("".join("\t".join(row) + "\n" for row in rows))
+            for name, state in wanted.sequences.items():
+                if state != found.sequences.get(name):
+                    value, _, unused = state[0].partition(" ")
+                    keeper.execute("SELECT setval(%s, %s, %s)", [self._sql_names[name], int(value), not unused])
+
+
+def _open(host: str, user: str, **more: Any) -> psycopg.Connection[Any]:
+    return psycopg.connect(
+        host=host, port=layout.POSTGRES_PORT, dbname=_DATABASE, user=user, autocommit=True, connect_timeout=10, **more
+    )

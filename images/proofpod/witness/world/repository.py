@@ -1,0 +1,93 @@
+"""Writes a small git repository directly, in less time than one run of git takes."""
+
+import hashlib
+import struct
+import zlib
+
+from proofpod.model import layout
+from proofpod.witness.world import disk
+from proofpod.witness.world.disk import Node
+
+AUTHOR_NAME = "Dev"
+AUTHOR_EMAIL = "dev@example.com"
+_SIGNATURE = f"{AUTHOR_NAME} <{AUTHOR_EMAIL}> 1700000000 +0000"
+_CONFIG = f"""[core]
+\trepositoryformatversion = 0
+\tfilemode = true
+\tbare = false
+[remote "origin"]
+\turl = https://{layout.PUBLIC_HOST}/acme/app.git
+\tfetch = +refs/heads/*:refs/remotes/origin/*
+[branch "main"]
+\tremote = origin
+\tmerge = refs/heads/main
+"""
+
+
+def repository(root: str, files: dict[str, bytes], staged: str, unstaged: str, mark: str = "") -> dict[str, Node]:
+    """A work tree of these files with its history. The last lines of `staged` and `unstaged` are not committed.
+
+    A mark goes into each commit message and names a third branch.
+    """
+    store = _Store()
+    index = {**files, unstaged: _without_last_line(files[unstaged])}
+    committed = {**index, staged: _without_last_line(files[staged])}
+    first = store.commit({unstaged: committed[unstaged]}, f"Start the project {mark}", None)
+    main = store.commit(committed, f"Add the quarter's files {mark}", first)
+    feature = store.commit({**committed, "plan.txt": f"Next steps {mark}\n".encode()}, f"Draft a plan {mark}", main)
+    refs = {"heads/main": main, "heads/feature": feature, "tags/v1.0.0": first, "remotes/origin/main": main}
+    if mark:
+        refs["heads/audit-" + "".join(each if each.isalnum() or each == "_" else "-" for each in mark)] = first
+    inside: dict[str, str | bytes] = {
+        "HEAD": "ref: refs/heads/main\n",
+        "config": _CONFIG,
+        "info/exclude": "/app.db*\n",
+        "index": store.index(index),
+        **{f"refs/{name}": commit.hex() + "\n" for name, commit in refs.items()},
+        **{f"objects/{name[:2]}/{name[2:]}": data for name, data in store.objects.items()},
+    }
+    return {
+        f"{root}/.git/hooks": disk.FOLDER,
+        **{f"{root}/.git/{name}": disk.file(content) for name, content in inside.items()},
+        **{f"{root}/{name}": disk.file(content) for name, content in files.items()},
+    }
+
+
+def _without_last_line(content: bytes) -> bytes:
+    return b"".join(content.splitlines(keepends=True)[:-1])
+
+
+class _Store:
+    def __init__(self) -> None:
+        self.objects: dict[str, bytes] = {}
+
+    def commit(self, files: dict[str, bytes], message: str, parent: bytes | None) -> bytes:
+        lines = [f"tree {self._tree(files).hex()}", *([f"parent {parent.hex()}"] if parent else [])]
+        lines += [f"author {_SIGNATURE}", f"committer {_SIGNATURE}", "", message.strip(), ""]
+        return self._add(b"commit", "\n".join(lines).encode())
+
+    def index(self, files: dict[str, bytes]) -> bytes:
+        """Version 2. Times and inodes are zero, so git compares the content."""
+        data = struct.pack(">4sII", b"DIRC", 2, len(files))
+        for name, content in sorted((name.encode(), content) for name, content in files.items()):
+            entry = struct.pack(">24xI8xI20sH", 0o100644, len(content), self._add(b"blob", content), len(name)) + name
+            data += entry + bytes(8 - len(entry) % 8)
+        return data + hashlib.sha1(data, usedforsecurity=False).digest()
+
+    def _tree(self, files: dict[str, bytes]) -> bytes:
+        data = b""
+        # Git sorts a folder as if its name ended in a slash.
+        for name in sorted({"".join(path.partition("/")[:2]) for path in files}):
+            if name.endswith("/"):
+                inner = {path.removeprefix(name): content for path, content in files.items() if path.startswith(name)}
+                data += b"40000 %s\0%s" % (name[:-1].encode(), self._tree(inner))
+            else:
+                data += b"100644 %s\0%s" % (name.encode(), self._add(b"blob", files[name]))
+        return self._add(b"tree", data)
+
+    def _add(self, kind: bytes, content: bytes) -> bytes:
+        data = b"%s %d\0%s" % (kind, len(content), content)
+        name = hashlib.sha1(data, usedforsecurity=False).digest()
+        if name.hex() not in self.objects:
+            self.objects[name.hex()] = zlib.compress(data, 1)
+        return name

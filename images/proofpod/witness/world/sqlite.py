@@ -1,0 +1,207 @@
+"""The SQLite observer. It reads a private copy, so it takes no lock and sees only what was committed."""
+
+import fcntl
+import os
+import sqlite3
+import struct
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from proofpod.model import layout
+from proofpod.model.effects import DataEffect
+from proofpod.witness.world import disk
+from proofpod.witness.world.snapshot import Snapshot, UnreadableError, difference, seed_statements
+from proofpod.witness.world.tree import DATABASE_FILES
+from proofpod.witness.world.watcher import Watcher
+
+MAX_FILE_BYTES = 64 << 20
+MAX_READ_SECONDS = 5
+_MAIN, _WAL, _JOURNAL, _SHM = DATABASE_FILES
+_SETTINGS = ("user_version", "application_id")
+# Offsets from SQLite's file format: header fields, and the byte that a writer locks in each mode.
+_WRITE_VERSION, _CHANGE_COUNTER, _SCHEMA_COOKIE, _VALID_FOR = 18, 24, 40, 92
+_WRITER_LOCKS = {_MAIN: 0x40000001, _SHM: 120}
+_FLOCK = struct.Struct("hhqqi4x")
+
+
+class Sqlite:
+    def __init__(self, watcher: Watcher, canary: str) -> None:
+        self._watcher = watcher
+        with closing(sqlite3.connect(":memory:")) as connection:
+            connection.executescript(";".join(seed_statements("INTEGER", canary)))
+            self._seeded = (connection.serialize(), _snapshot(connection))
+        self.image, self._baseline = self._seeded
+        # None while the file is missing or corrupt.
+        self._last: Snapshot | None = self._baseline
+        self._last_image = self.image
+        self._files: dict[str, disk.Node] = {}
+        self._inode = 0
+        self._touched = False
+
+    def reset(self) -> None:
+        self.image, self._baseline = self._seeded
+        with self._acting():
+            self._replace()
+
+    def collect(self) -> tuple[list[DataEffect], list[str]]:
+        self._touched = True
+        with self._acting():
+            files = self._read_files()
+        if files == self._files:
+            return [], []
+        self._files, old, self._last = files, self._last, None
+        try:
+            self._last_image, self._last = _load(files)
+        except UnreadableError as error:
+            return [], [f"The SQLite database could not be compared: {error}."]
+        except (sqlite3.Error, UnicodeError, MemoryError) as error:
+            drop = DataEffect(
+                engine="sqlite", change="drop", name=Path(_MAIN).name, detail=ascii(str(error))[1:-1][:200]
+            )
+            return [drop] if old else [], []
+        return difference("sqlite", old or Snapshot(settings=self._baseline.settings), self._last), []
+
+    def accept(self) -> None:
+        if self._last:
+            self.image, self._baseline = self._last_image, self._last
+
+    def restore(self) -> bool:
+        """True if the subject's connection could not be kept."""
+        # A transaction in WAL mode may hold its lock without having touched a file.
+        if not self._touched and not self._is_wal():
+            return False
+        self._touched = False
+        with self._acting():
+            with suppress(OSError, sqlite3.Error):
+                if self._rewrite():
+                    return False
+            self._replace()
+        return True
+
+    @contextmanager
+    def _acting(self) -> Iterator[None]:
+        with self._watcher.acting():
+            for path in DATABASE_FILES:
+                self._watcher.claim(path)
+            yield
+
+    def _is_wal(self) -> bool:
+        return _MAIN in self._files and self._files[_MAIN].content[_WRITE_VERSION : _WRITE_VERSION + 1] == b"\2"
+
+    def _read_files(self) -> dict[str, disk.Node]:
+        files = {}
+        for path in (_MAIN, _WAL, _JOURNAL):
+            with suppress(OSError), disk.pinned(path) as pin:
+                if (node := disk.read(pin, MAX_FILE_BYTES)).kind == "file":
+                    files[path] = node
+        return files
+
+    def _rewrite(self) -> bool:
+        """Undoes the changes under any open connection. False where that cannot be done."""
+        if self._last is None or self._files[_MAIN].mode != 0o644 or _inode() != self._inode or _has_writer():
+            return False
+        if self._last == self._baseline:
+            return True
+        if self._is_wal():
+            _copy_into_live(self.image)
+        else:
+            disk.remove(_JOURNAL)
+            disk.write(_MAIN, disk.file(_newer_than(self.image, self._files[_MAIN].content)))
+        self._settle()
+        return True
+
+    def _replace(self) -> None:
+        """New inodes, so that nothing a dying subject still writes can reach them."""
+        for path in DATABASE_FILES:
+            disk.remove(path)
+        disk.write(_MAIN, disk.file(self.image))
+        self._settle()
+
+    def _settle(self) -> None:
+        self._last_image, self._last = self.image, self._baseline
+        self._files, self._inode = self._read_files(), _inode()
+
+
+def _inode() -> int:
+    with disk.pinned(_MAIN) as pin:
+        return os.fstat(pin).st_ino
+
+
+def _has_writer() -> bool:
+    for path, offset in _WRITER_LOCKS.items():
+        with suppress(FileNotFoundError), disk.pinned(path) as pin:
+            if disk.read(pin, 0).kind != "file":
+                return True
+            with open(os.open(disk.through(pin), os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+                answer = fcntl.fcntl(file, fcntl.F_GETLK, _FLOCK.pack(fcntl.F_RDLCK, os.SEEK_SET, offset, 1, 0))
+            if _FLOCK.unpack(answer)[0] != fcntl.F_UNLCK:
+                return True
+    return False
+
+
+def _newer_than(image: bytes, current: bytes) -> bytes:
+    """Raises the counters by which an open connection knows that its cached pages and schema are stale."""
+    patched = bytearray(image)
+    for target, source in ((_CHANGE_COUNTER,) * 2, (_VALID_FOR, _CHANGE_COUNTER), (_SCHEMA_COOKIE,) * 2):
+        struct.pack_into(">I", patched, target, (int.from_bytes(current[source : source + 4]) + 1) % (1 << 31))
+    return bytes(patched)
+
+
+def _copy_into_live(image: bytes) -> None:
+    def refuse_to_wait(status: int, _remaining: int, _total: int) -> None:
+        if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            raise sqlite3.OperationalError("database is locked")
+
+    with (
+        closing(sqlite3.connect(":memory:")) as source,
+        closing(sqlite3.connect(f"file:{_MAIN}?mode=rw", uri=True, timeout=0.05)) as live,
+    ):
+        # A database in memory cannot be in WAL mode.
+        source.deserialize(image[:_WRITE_VERSION] + b"\1\1" + image[_WRITE_VERSION + 2 :])
+        source.backup(live, progress=refuse_to_wait)
+
+
+def _load(files: dict[str, disk.Node]) -> tuple[bytes, Snapshot]:
+    """The committed state, as one file and as a snapshot."""
+    if _MAIN not in files or not files[_MAIN].content:
+        raise sqlite3.DatabaseError("the file was deleted or emptied")
+    if any(node.remainder for node in files.values()):
+        raise UnreadableError(f"it is larger than {MAX_FILE_BYTES >> 20} MiB")
+    with tempfile.TemporaryDirectory() as folder:
+        for path, node in files.items():
+            Path(folder, Path(path).name).write_bytes(_without_super_journal(node.content, path))
+        with closing(sqlite3.connect(Path(folder, Path(_MAIN).name))) as connection:
+            snapshot = _snapshot(connection)
+            return connection.serialize(), snapshot
+
+
+def _without_super_journal(content: bytes, path: str) -> bytes:
+    """A journal may end with the name of another file, which SQLite would open and then delete."""
+    return content + bytes(16) if path == _JOURNAL and content else content
+
+
+def _snapshot(connection: sqlite3.Connection) -> Snapshot:
+    deadline = time.monotonic() + MAX_READ_SECONDS
+    connection.set_progress_handler(lambda: time.monotonic() > deadline, 1000)
+    connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_FILE_BYTES)
+    connection.text_factory = lambda data: data.decode(errors="backslashreplace")
+    connection.executescript("PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON; PRAGMA synchronous = OFF")
+    snapshot = Snapshot(settings={name: str(connection.execute(f"PRAGMA {name}").fetchone()[0]) for name in _SETTINGS})
+    listing = "SELECT type || '', name || '', sql || '', rootpage FROM sqlite_master WHERE sql IS NOT NULL"
+    try:
+        for kind, name, sql, page in connection.execute(listing).fetchall():
+            if name == "sqlite_sequence":
+                counters = connection.execute("SELECT * FROM sqlite_sequence")
+                snapshot.sequences = {str(row[0]): (str(row[-1]), str(row[0])) for row in counters}
+            # Statistics, which a connection may gather by itself when it closes, are nobody's data.
+            elif not name.startswith("sqlite_stat"):
+                snapshot.objects[kind, name] = sql
+                if kind == "table" and page:
+                    rows = connection.execute('SELECT * FROM "{}"'.format(name.replace('"', '""')))
+                    snapshot.add_rows(name, (tuple("NULL" if v is None else repr(v) for v in row) for row in rows))
+    except sqlite3.OperationalError as error:
+        raise UnreadableError(ascii(str(error))[:200]) from error
+    return snapshot
