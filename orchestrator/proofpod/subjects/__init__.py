@@ -1,0 +1,18 @@
+"""Subjects: named by the user, fetched, built in a sealed pod and pinned by digest. Also their profiles."""
+
+from proofpod.subjects.packing import unpacked
+from proofpod.subjects.profiles import load_profile, parse_profile, profile_toml
+from proofpod.subjects.resolver import list_versions, resolve, source_tree
+from proofpod.subjects.source import Source, parse_subject
+
+__all__ = [
+    "Source",
+    "list_versions",
+    "load_profile",
+    "parse_profile",
+    "parse_subject",
+    "profile_toml",
+    "resolve",
+    "source_tree",
+    "unpacked",
+]

@@ -1,0 +1,120 @@
+"""The npm client, run so that it starts no other program."""
+
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+
+from proofpod.model.base import Json
+from proofpod.model.errors import SubjectUnavailableError
+from proofpod.model.pod import Downloaded
+from proofpod.sandboxes import toolchain
+from proofpod.subjects import settings, trees
+from proofpod.subjects.source import Source
+from proofpod.subjects.workbench import Workbench
+
+# With scripts off, clients still prepare a git dependency by running its code. This leaves them no way to.
+_REFUSAL = "a dependency needs git or a build while it downloads"
+_NO_CHILDREN = f"""
+const children = require("child_process");
+for (const name of ["spawn", "spawnSync", "exec", "execSync", "execFile", "execFileSync", "fork"])
+  children[name] = () => {{ throw new Error("{_REFUSAL}"); }};
+require("module").syncBuiltinESMExports();
+"""
+_FIRST_FIT = """
+const [library, range, ...majors] = process.argv.slice(1), semver = require(library);
+console.log(majors.find(major => semver.validRange(range) && semver.intersects(range, major + ".x")) ?? "");
+"""
+_MAJORS = (toolchain.BASE_NODE, "24", "20", "26", "25", "18")
+QUIET = {"npm_config_update_notifier": "false", "npm_config_audit": "false", "npm_config_fund": "false"}
+
+
+def run(bench: Workbench, argv: list[str], folder: Path | None = None, env: dict[str, str] | None = None) -> Downloaded:
+    user = settings.for_npm()
+    guard = f"{settings.FOLDER}/no-children.cjs"
+    ours = {**QUIET, "npm_config_ignore_scripts": "true", "NODE_OPTIONS": f"--require {guard}", **(env or {})}
+    files = {**user.files, guard: _NO_CHILDREN.encode()}
+    return bench.download(argv, settings.Settings(user.env | ours, files, user.secrets), folder)
+
+
+def install(bench: Workbench, argv: list[str], folder: Path, env: dict[str, str] | None = None) -> None:
+    result = run(bench, argv, folder, env)
+    if result.exit_code:
+        advice = "Check the registry settings, the lockfile and the --as-of date."
+        if _REFUSAL in result.stderr + result.stdout:
+            advice = "Dependencies must come from a registry. Bundle that one in a packed archive and name the archive."
+        raise bench.failure("The dependencies could not be installed", result, advice)
+
+
+def before(bench: Workbench) -> list[str]:
+    return [f"--before={bench.as_of.isoformat()}"] if bench.as_of else []
+
+
+def versions(bench: Workbench, name: str) -> dict[str, datetime | None]:
+    view = trees.table(_ask(bench, ["view", name, "name", "versions", "time"], name))
+    listed = view.get("versions")
+    times = trees.table(view, "time")
+    return {version: parse_time(times.get(version)) for version in trees.strings([listed]) or trees.strings(listed)}
+
+
+def fetch(bench: Workbench, source: Source) -> tuple[str, datetime | None, Path]:
+    """The exact version, its date and its published archive."""
+    known = versions(bench, source.name)
+    if source.is_exact:
+        check_release(source, known, bench.as_of)
+    folder = bench.scratch / "published"
+    folder.mkdir()
+    spec = f"{source.name}@{source.version or 'latest'}"
+    packed = _ask(bench, ["pack", spec, f"--pack-destination={bench.in_pod(folder)}", *before(bench)], spec)
+    packed = trees.table(packed, source.name) or trees.table(packed)
+    version = source.version if source.is_exact else packed.get("version")
+    if not isinstance(version, str) or version not in known:
+        raise SubjectUnavailableError(f"The archive of {spec} states a version that the registry does not list.")
+    return version, known[version], next(folder.iterdir())
+
+
+def check_release(source: Source, known: dict[str, datetime | None], as_of: datetime | None) -> None:
+    if source.version not in known:
+        raise SubjectUnavailableError(
+            f"The registry has no version {source.version} of {source.name}.",
+            f"Name one that it has, such as {', '.join(list(known)[-5:])}.",
+        )
+    if as_of and (released := known[source.version]) and released > as_of:
+        raise SubjectUnavailableError(
+            f"{source} was released on {released:%Y-%m-%d}, after the --as-of date.", "Give that date or a later one."
+        )
+
+
+def parse_time(text: Json) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(text)
+    except (TypeError, ValueError):
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC)
+
+
+def choose_node(bench: Workbench, engines: Json) -> None:
+    major = bench.wanted.node
+    if not major and isinstance(engines, str) and "\0" not in engines:
+        semver = f"{toolchain.mount_point(toolchain.BASE)}/lib/node_modules/npm/node_modules/semver"
+        argv = ["node", "-e", _FIRST_FIT, semver, engines[:200], *_MAJORS]
+        major = bench.download(argv, settings.Settings()).stdout.strip()
+    bench.use_runtime(f"node-{major or toolchain.BASE_NODE}")
+
+
+def _ask(bench: Workbench, arguments: list[str], what: str) -> Json:
+    # Through a file, because a long answer would pass the limit on a client's output.
+    answer = bench.scratch / "answer.json"
+    result = run(bench, ["sh", "-c", f'exec npm "$@" --json >{bench.in_pod(answer)}', "npm", *arguments])
+    if "E404" in result.stderr or "ETARGET" in result.stderr:
+        raise SubjectUnavailableError(
+            f"The npm registry has no {what}"
+            + (f" as of {bench.as_of:%Y-%m-%d}." if "ETARGET" in result.stderr and bench.as_of else "."),
+            "Check the spelling. For a private package, set its registry and token in your .npmrc.",
+        )
+    if result.exit_code:
+        raise bench.failure(f"npm could not fetch {what}", result, "Check the network and your npm settings.")
+    try:
+        value = json.loads(trees.read_text(bench.root, answer) or "{}")
+    except ValueError as error:
+        raise bench.failure(f"npm's answer about {what} is not JSON", result, "Check your npm settings.") from error
+    return value[-1] if isinstance(value, list) and value else value

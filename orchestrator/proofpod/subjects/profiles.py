@@ -1,0 +1,145 @@
+"""Profiles: read from TOML or JSON, checked, and written back."""
+
+import difflib
+import json
+import os
+import posixpath
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from proofpod.model.base import Json
+from proofpod.model.errors import UsageError
+from proofpod.model.profile import Profile
+from proofpod.model.text import read_user_text, shorten
+
+MAX_BYTES = 1 << 20
+MAX_DEPTH = 32
+PLACEHOLDERS = ("workspace", "home", "sqlite_path", "postgres_url", "mysql_url", "port", "secret")
+# `${name}` and `{{name}}` belong to shells and templates.
+_PLACEHOLDER = re.compile(r"(?<![${])\{([a-z][a-z0-9_]{1,40})\}")
+_SEE_DOCS = "Correct the profile; docs/subjects.md lists its keys."
+
+
+def load_profile(path: Path) -> Profile:
+    data = _decode(read_user_text(path, MAX_BYTES), path)
+    launch = data.get("launch") if isinstance(data, dict) else None
+    files = launch.get("files") if isinstance(launch, dict) else None
+    if isinstance(files, dict):
+        for name, entry in files.items():
+            if isinstance(entry, dict) and set(entry) == {"from"}:
+                files[name] = _read_beside(path, entry["from"])
+    return parse_profile(data, str(path))
+
+
+def parse_profile(obj: Json, origin: str = "The profile") -> Profile:
+    """Checks a decoded profile. Reads no file, so it is safe for what the API receives."""
+    if not isinstance(obj, dict):
+        raise UsageError(f"{origin}: a profile is a table of settings, not {type(obj).__name__}.", _SEE_DOCS)
+    _check_size(obj, origin)
+    try:
+        profile = Profile.model_validate(obj)
+    except ValidationError as error:
+        raise UsageError(f"{origin}, {_describe(error)}.", _SEE_DOCS) from error
+    for key, cause in _faults(profile):
+        raise UsageError(f"{origin}, key {shorten(key, 100)}: {cause}.", _SEE_DOCS)
+    return profile
+
+
+def profile_toml(profile: Profile) -> str:
+    import tomli_w
+
+    try:
+        return tomli_w.dumps(profile.model_dump(mode="json", exclude_defaults=True))
+    except TypeError as error:
+        raise UsageError("An example holds null, which TOML cannot express.", "Keep this profile as JSON.") from error
+
+
+def _decode(text: str, path: Path) -> Json:
+    try:
+        if path.suffix.lower() == ".json" or text.lstrip().startswith("{"):
+            return json.loads(text)
+        return tomllib.loads(text)
+    except json.JSONDecodeError as error:
+        raise UsageError(f"{path}, line {error.lineno}: this is not valid JSON: {error.msg}.", _SEE_DOCS) from error
+    except ValueError as error:
+        raise UsageError(f"{path} cannot be parsed: {shorten(str(error))}.", _SEE_DOCS) from error
+    except RecursionError as error:
+        raise UsageError(f"{path} is nested deeper than the limit of {MAX_DEPTH} levels.", _SEE_DOCS) from error
+
+
+def _read_beside(profile: Path, name: Json) -> str:
+    folder = profile.parent.resolve()
+    target = Path(os.path.realpath(folder / name)) if isinstance(name, str) and "\0" not in name else None
+    if target is None or not target.is_relative_to(folder) or not os.path.isfile(target):
+        raise UsageError(
+            f"{profile}, key launch.files: from = {shorten(repr(name))} names no file in the profile's folder.",
+            "Put the file beside the profile or below it.",
+        )
+    return read_user_text(target, MAX_BYTES)
+
+
+def _check_size(obj: Json, origin: str) -> None:
+    level = [obj]
+    for _ in range(MAX_DEPTH):
+        containers = (item for item in level if isinstance(item, dict | list))
+        level = [child for item in containers for child in (item.values() if isinstance(item, dict) else item)]
+    if level:
+        raise UsageError(f"{origin} is nested deeper than the limit of {MAX_DEPTH} levels.", _SEE_DOCS)
+    try:
+        size = len(json.dumps(obj, allow_nan=False, ensure_ascii=False).encode())
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"{origin} holds a value that JSON cannot: {error}.", "Write it as a string.") from error
+    if size > MAX_BYTES:
+        raise UsageError(f"{origin} is larger than the limit of {MAX_BYTES:,} bytes, its files included.")
+
+
+def _describe(error: ValidationError) -> str:
+    first = error.errors()[0]
+    cause = first["msg"][0].lower() + first["msg"][1:]
+    if first["type"] == "extra_forbidden":
+        cause = "there is no such key"
+    elif first["loc"][:2] == ("launch", "files") and isinstance(first["input"], dict):
+        cause = 'give the text itself; { from = "file" } works only in a profile that is read from a file'
+    elif first["loc"][0] == "runtime" and len(first["loc"]) > 1:
+        cause = 'write the version in quotes, such as python = "3.12" or node = "22"'
+    return f"key {shorten('.'.join(map(str, first['loc'])), 100)}: {cause}"
+
+
+def _faults(profile: Profile) -> Iterator[tuple[str, str]]:
+    launch = profile.launch
+    texts = {
+        "launch.command": launch.command or "",
+        "launch.url": launch.url or "",
+        **{f"launch.args.{index}": text for index, text in enumerate(launch.args or [])},
+        **{f"launch.env.{name}": text for name, text in launch.env.items()},
+        **{f"launch.files.{name}": name for name in launch.files},
+    }
+    for key, text in texts.items():
+        if "\0" in text:
+            yield key, "it holds a NUL character"
+        yield from ((key, cause) for cause in _unknown_placeholders(text, only_misspelt=False))
+    for name in launch.env:
+        if not re.fullmatch(r"[^=\s\0]+", name):
+            yield f"launch.env.{name}", "this is not a variable's name"
+    # Files and examples use braces for their own ends, so only a near miss is taken for a mistake there.
+    for name, text in launch.files.items():
+        if not posixpath.normpath(name).startswith(("{workspace}/", "{home}/")) or ".." in name.split("/"):
+            yield f"launch.files.{name}", "a file must lie inside {workspace} or {home}"
+        yield from ((f"launch.files.{name}", cause) for cause in _unknown_placeholders(text, only_misspelt=True))
+    for index, example in enumerate(profile.examples):
+        for cause in _unknown_placeholders(json.dumps(example.arguments), only_misspelt=True):
+            yield f"examples.{index}.arguments", cause
+
+
+def _unknown_placeholders(text: str, *, only_misspelt: bool) -> Iterator[str]:
+    for name in dict.fromkeys(_PLACEHOLDER.findall(text)):
+        if name in PLACEHOLDERS:
+            continue
+        if close := difflib.get_close_matches(name, PLACEHOLDERS, 1, 0.85):
+            yield f"{{{name}}} is not a placeholder; {{{close[0]}}} is"
+        elif not only_misspelt:
+            yield f"{{{name}}} is not a placeholder; they are " + ", ".join(f"{{{known}}}" for known in PLACEHOLDERS)

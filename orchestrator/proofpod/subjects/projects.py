@@ -1,0 +1,117 @@
+"""Tells what a folder holds (a Node or Python server, a bundle or a skill) and installs it."""
+
+import json
+import os
+import re
+import shutil
+import tomllib
+from pathlib import Path
+
+from proofpod.model import layout
+from proofpod.model.base import JsonObject
+from proofpod.model.errors import NotASubjectError
+from proofpod.subjects import node, npm, python, trees
+from proofpod.subjects.installed import MENTIONS_MCP, Installed, label
+from proofpod.subjects.workbench import Workbench
+
+_PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "requirements.txt")
+_NODE_FILES = [f"{name}.{suffix}" for name in ("server", "index", "main") for suffix in ("js", "mjs", "cjs")]
+
+
+def identify(folder: Path) -> tuple[str, str]:
+    """The name and version that it states, if any."""
+    project = trees.table(trees.read_table(folder, folder / "pyproject.toml", tomllib.loads), "project")
+    stated = _bundle_manifest(folder) or trees.read_table(folder, folder / "package.json") or project
+    header = trees.read_text(folder, folder / "SKILL.md").partition("\n---")[0]
+    stated = stated or dict(re.findall(r"""^(name|version): *["']?([^"'\n]+)""", header, re.MULTILINE))
+    return label(stated.get("name")), label(stated.get("version"))
+
+
+def is_skill(folder: Path) -> bool:
+    """A skill may bring scripts with dependencies. It is a server only if one of those is an MCP library."""
+    if not trees.has_file(folder, folder / "SKILL.md"):
+        return False
+    project = trees.table(trees.read_table(folder, folder / "pyproject.toml", tomllib.loads), "project")
+    needs = [*trees.table(trees.read_table(folder, folder / "package.json"), "dependencies")]
+    needs += [*trees.strings(project.get("dependencies")), trees.read_text(folder, folder / "requirements.txt")]
+    named_server = any((folder / f"server.{suffix}").exists() for suffix in ("py", "js", "mjs", "cjs"))
+    return not (MENTIONS_MCP.search(" ".join(needs)) or _bundle_manifest(folder) or named_server)
+
+
+def is_packed_node_package(folder: Path) -> bool:
+    """`npm pack` wraps a built package in a folder of this name."""
+    return folder.name == "package" and (folder / "package.json").exists() and not is_skill(folder)
+
+
+def is_bundle(folder: Path) -> bool:
+    return bool(_bundle_manifest(folder))
+
+
+def install(bench: Workbench, root: Path, folder: Path) -> Installed:
+    if is_skill(folder):
+        return Installed(*identify(folder), folder)
+    has_python = any((folder / name).exists() for name in _PYTHON_MANIFESTS)
+    manifest = trees.read_table(root, folder / "package.json")
+    # Python projects often keep a package.json for their tooling.
+    serves = manifest.get("bin") or MENTIONS_MCP.search(json.dumps(manifest.get("dependencies")))
+    if (folder / "package.json").exists() and (serves or not has_python):
+        _refuse_bare_workspace(folder, manifest)
+        return node.install_project(bench, root, folder)
+    if has_python or python.main_file(folder):
+        return python.install_project(bench, root, folder)
+    if any((folder / name).exists() for name in _NODE_FILES):
+        return node.install_project(bench, root, folder)
+    raise NotASubjectError(
+        "It holds no package.json, pyproject.toml, server script or SKILL.md.",
+        "Name the folder of the server or skill itself; for a git URL, add #subdirectory=FOLDER.",
+    )
+
+
+def install_bundle(bench: Workbench, unpacked: Path) -> Installed:
+    """An MCP bundle ships built, usually with its dependencies, and says how it is started."""
+    folder = Path(shutil.move(unpacked, bench.root / "source"))
+    server = trees.table(_bundle_manifest(folder), "server")
+    entry = Path(os.path.normpath(folder / str(server.get("entry_point"))))
+    if not entry.is_relative_to(folder) or not trees.has_file(folder, entry):
+        raise NotASubjectError("The entry_point in its manifest.json is not in the bundle.", "Pack the bundle again.")
+    if server.get("type") in ("python", "uv"):
+        installed = python.install_project(bench, folder, folder, entry)
+    else:
+        npm.choose_node(bench, trees.table(_bundle_manifest(folder), "compatibility", "runtimes").get("node"))
+        installed = node.describe_bundle(bench, folder)
+        entry.chmod(0o755)
+        installed.entry_points = {entry.stem: ["node"] * (server.get("type") != "binary") + [bench.in_pod(entry)]}
+    _apply_launch_settings(installed, trees.table(server, "mcp_config"), entry.name, bench.in_pod(folder))
+    installed.name, installed.version = identify(folder)
+    return installed
+
+
+def _apply_launch_settings(installed: Installed, config: JsonObject, entry: str, folder: str) -> None:
+    """What the bundle would ask its user for is left to the profile."""
+
+    def expand(text: str) -> str:
+        return text.replace("${__dirname}", folder).replace("${HOME}", layout.HOME).replace("${/}", "/")
+
+    arguments = [expand(text) for text in trees.strings(config.get("args"))]
+    own = arguments[next((at + 1 for at, text in enumerate(arguments) if text.endswith(entry)), 0) :]
+    if not any("${" in text for text in own) and config.get("command") != "uv":
+        next(iter(installed.entry_points.values())).extend(own)
+    variables = {name: expand(str(value)) for name, value in trees.table(config, "env").items()}
+    installed.env |= {name: value for name, value in variables.items() if "${" not in value}
+
+
+def _bundle_manifest(folder: Path) -> JsonObject:
+    if "entry_point" not in trees.read_text(folder, folder / "manifest.json"):
+        return {}
+    manifest = trees.read_table(folder, folder / "manifest.json")
+    return manifest if "entry_point" in trees.table(manifest, "server") else {}
+
+
+def _refuse_bare_workspace(folder: Path, manifest: JsonObject) -> None:
+    is_workspace = "workspaces" in manifest or (folder / "pnpm-workspace.yaml").exists()
+    starts = manifest.get("bin") or manifest.get("main") or "start" in trees.table(manifest, "scripts")
+    if is_workspace and not starts and not any((folder / name).exists() for name in _NODE_FILES):
+        raise NotASubjectError(
+            "This is the root of a workspace, with no program of its own.",
+            "Name the server's folder inside it; for a git URL, add #subdirectory=FOLDER.",
+        )

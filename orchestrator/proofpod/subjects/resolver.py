@@ -1,0 +1,126 @@
+"""The ways in. What only a download needs is imported late, so that a cached subject costs milliseconds."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from proofpod.model.artifact import Artifact, Subject
+from proofpod.model.errors import ProofpodError, UsageError
+from proofpod.model.profile import Runtime
+from proofpod.model.progress import Progress, silent
+from proofpod.sandboxes.backend import Backend
+from proofpod.store import BlobStore
+from proofpod.subjects import cache, packing
+from proofpod.subjects.source import Source, parse_subject
+
+
+def resolve(
+    source: str,
+    *,
+    runtime: Runtime,
+    as_of: datetime | None,
+    backend: Backend,
+    store: BlobStore,
+    progress: Progress = silent,
+) -> Artifact:
+    """The subject with its dependencies as of that moment, or today's. Its code runs only in a sealed pod."""
+    parsed = _fetchable(source)
+    as_of = _past_moment(as_of)
+    with _file_errors(parsed):
+        files = cache.identity(parsed)
+        if files and (known := cache.recall(cache.entry_path(files, runtime, as_of), store)):
+            return known
+        return _resolve_anew(parsed, files, runtime, as_of, backend, store, progress)
+
+
+def _resolve_anew(
+    source: Source,
+    files: str | None,
+    runtime: Runtime,
+    as_of: datetime | None,
+    backend: Backend,
+    store: BlobStore,
+    progress: Progress,
+) -> Artifact:
+    from filelock import FileLock
+
+    from proofpod.subjects import assembly, fetching
+    from proofpod.subjects.workbench import Workbench, work_folder
+
+    backend.prepare([], progress)
+    with work_folder() as root:
+        bench = Workbench(root, backend, progress, runtime, as_of)
+        fetched = fetching.fetch(bench, source)
+        files = files or str(fetched.source)
+        entry = cache.entry_path(files, runtime, as_of)
+        with FileLock(entry.with_suffix(".lock")):
+            if known := cache.recall(entry, store):
+                return known
+            artifact = assembly.assemble(bench, fetched, store)
+            packing.unpacked(artifact, store)
+            # A replay asks for the recorded moment.
+            for path in {entry, cache.entry_path(files, runtime, artifact.subject.dependencies_as_of)}:
+                cache.remember(path, artifact, store)
+            return artifact
+
+
+def source_tree(
+    source: str, *, backend: Backend, store: BlobStore, progress: Progress = silent
+) -> tuple[Path, Subject]:
+    """Only the subject's own files: no dependencies and no build. Callers must not change the folder."""
+    from proofpod.subjects import assembly, fetching
+    from proofpod.subjects.workbench import Workbench, work_folder
+
+    parsed = _fetchable(source)
+    if parsed.kind not in ("folder", "archive"):
+        backend.prepare([], progress)
+    with _file_errors(parsed), work_folder() as root:
+        bench = Workbench(root, backend, progress)
+        return assembly.own_tree(bench, fetching.fetch(bench, parsed), store)
+
+
+def list_versions(source: str, backend: Backend) -> dict[str, datetime | None]:
+    """A package's releases or a repository's tags, lowest first, with their dates where these are told."""
+    from proofpod.subjects import git, npm, pypi
+    from proofpod.subjects.workbench import Workbench, work_folder
+
+    parsed = parse_subject(source)
+    if parsed.kind not in ("npm", "pypi", "git"):
+        raise UsageError(f"{parsed} has no list of releases.", "Name an npm or PyPI package, or a git URL.")
+    with _file_errors(parsed), work_folder() as root:
+        bench = Workbench(root, backend, silent)
+        if parsed.kind == "git":
+            return git.tags(bench, parsed)
+        return (
+            npm.versions(bench, parsed.name) if parsed.kind == "npm" else pypi.versions(pypi.files(bench, parsed.name))
+        )
+
+
+def _fetchable(text: str) -> Source:
+    source = parse_subject(text)
+    if source.kind == "oci":
+        raise UsageError(
+            f"{source} is an image, which needs a container backend that can run it as the subject.",
+            "Name the package, repository or folder that the image is built from.",
+        )
+    return source
+
+
+def _past_moment(as_of: datetime | None) -> datetime | None:
+    """A moment still to come pins nothing, and means today."""
+    if as_of is None:
+        return None
+    moment = as_of.replace(tzinfo=as_of.tzinfo or UTC)
+    return moment.astimezone(UTC) if moment <= datetime.now(UTC) else None
+
+
+@contextmanager
+def _file_errors(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = f"{error.filename or source} cannot be used: {error.strerror or error}."
+        if source.is_local and str(error.filename).startswith(source.name):
+            raise UsageError(cause, "Check its permissions.") from error
+        raise ProofpodError(cause, "Check the space and permissions of the folder in PROOFPOD_CACHE.") from error

@@ -1,0 +1,57 @@
+"""The CycloneDX bill of materials. It has no time and no random serial, so the same artifact gives the same bytes."""
+
+import json
+import uuid
+import warnings
+
+from cyclonedx.model import HashAlgorithm, HashType
+from cyclonedx.model.bom import Bom
+from cyclonedx.model.component import Component, ComponentType
+from cyclonedx.model.license import DisjunctiveLicense
+from cyclonedx.output.json import JsonV1Dot6
+from cyclonedx.spdx import fixup_id
+from packageurl import PackageURL
+
+from proofpod.model.artifact import Subject
+from proofpod.subjects.installed import Installed, Package
+
+
+def package_url(ecosystem: str, name: str, version: str) -> PackageURL:
+    namespace, _, name = name.strip("/ ").rpartition("/")
+    return PackageURL(ecosystem, namespace or None, name or "unnamed", version or None)
+
+
+def bill_of_materials(subject: Subject, installed: Installed) -> bytes:
+    digest = subject.digest.removeprefix("sha256:")
+    root = Component(
+        name=subject.name,
+        version=subject.version,
+        type=ComponentType.APPLICATION,
+        bom_ref="subject",
+        purl=PackageURL.from_string(subject.purl),
+        hashes=[HashType(alg=HashAlgorithm.SHA_256, content=digest)],
+    )
+    unique = {(package.name, package.version): package for package in sorted(installed.packages)}
+    unique.pop((installed.name, installed.version), None)
+    components = {package: _component(package) for package in unique.values()}
+    by_name: dict[str, list[Component]] = {}
+    for package, component in components.items():
+        by_name.setdefault(package.name, []).append(component)
+    bom = Bom(components=components.values(), serial_number=uuid.UUID(digest[:32], version=4))
+    bom.metadata.component = root
+    edges = [(root, installed.requires), *((component, package.requires) for package, component in components.items())]
+    for component, names in edges:
+        bom.register_dependency(component, [found for name in names for found in by_name.get(name, [])])
+    with warnings.catch_warnings(action="ignore"):  # about a subject with no dependencies
+        document = json.loads(JsonV1Dot6(bom).output_as_string())
+    del document["metadata"]["timestamp"]
+    return json.dumps(document, indent=1, sort_keys=True).encode()
+
+
+def _component(package: Package) -> Component:
+    purl = package_url(package.ecosystem, package.name, package.version)
+    known = fixup_id(package.license)
+    licenses = (
+        [DisjunctiveLicense(id=known) if known else DisjunctiveLicense(name=package.license)] if package.license else []
+    )
+    return Component(name=package.name, version=package.version, purl=purl, bom_ref=str(purl), licenses=licenses)

@@ -1,0 +1,118 @@
+"""Python environments, filled by uv from wheels alone. Source is first built into a wheel in a sealed pod."""
+
+import re
+import shutil
+import tomllib
+from datetime import UTC, timedelta
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
+
+from proofpod.model.errors import SubjectUnavailableError
+from proofpod.model.text import shorten
+from proofpod.sandboxes import toolchain
+from proofpod.subjects import archives, pypi, settings, trees
+from proofpod.subjects.source import normal_name
+from proofpod.subjects.workbench import Script, Workbench
+
+MAX_BUILDS = 12
+_NO_WHEEL = re.compile(
+    r"([A-Za-z0-9][\w.-]*)(?:\[[^\] ]*\])?(?:\{[^}]*\})?((?:[<>=!~]=?[\w.*+!]+,?)*) ha(?:s|ve) no (?:usable wheels|wheels with)"
+)
+_REPRODUCIBLE = {"SOURCE_DATE_EPOCH": "315532800", "PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1"}
+
+
+def interpreter(bench: Workbench) -> str:
+    component = next((name for name in bench.runtimes if name.startswith("python-")), toolchain.BASE)
+    return f"{toolchain.mount_point(component)}/bin/python3"
+
+
+def requirement(text: str) -> str:
+    """Refuses anything that uv could take for an option or a path."""
+    try:
+        return str(Requirement(text))
+    except InvalidRequirement as error:
+        raise SubjectUnavailableError(
+            f"{shorten(text)!r} is not a requirement.", "Name each dependency as NAME or NAME==VERSION."
+        ) from error
+
+
+def wheel_requirement(bench: Workbench, wheel: Path, extras: tuple[str, ...] = ()) -> str:
+    chosen = f"[{','.join(extras)}]" if extras else ""
+    return requirement(f"{wheel.name.partition('-')[0]}{chosen} @ file://{bench.in_pod(wheel)}")
+
+
+def create_environment(bench: Workbench, requirements: list[str], nesting: int = 0) -> Path:
+    venv = bench.root / "venv"
+    built: dict[str, str] = {}
+    # uv's cut-off leaves out the moment itself.
+    cutoff = (
+        [f"--exclude-newer={(bench.as_of + timedelta(seconds=1)).astimezone(UTC).isoformat()}"] if bench.as_of else []
+    )
+    install = ["uv", "pip", "install", "--no-config", "--no-build", "--no-sources", "--link-mode=copy", *cutoff]
+    while True:
+        # Always a new one: uv starts its interpreter, which would run an installed package's .pth file.
+        trees.remove(venv)
+        create = [
+            "uv",
+            "venv",
+            "--no-config",
+            "--no-project",
+            "--offline",
+            "-p",
+            interpreter(bench),
+            bench.in_pod(venv),
+        ]
+        result = bench.download(create, settings.Settings())
+        if requirements and not result.exit_code:
+            argv = [*install, "-p", bench.in_pod(venv), "--", *requirements, *built.values()]
+            result = bench.download(argv, settings.for_uv())
+        if not result.exit_code:
+            return venv
+        lacking = _NO_WHEEL.search(" ".join(result.stderr.split()))
+        if not lacking or normal_name(lacking[1]) in built or len(built) >= MAX_BUILDS or nesting > 1:
+            advice = (
+                "Check the index settings, the --as-of date, and the version of Python under [runtime] in a profile."
+            )
+            raise bench.failure("The dependencies could not be installed", result, advice)
+        name = normal_name(lacking[1])
+        sdists = [file for file in pypi.files(bench, name) if not file.tags]
+        sdist = pypi.fetch(bench, name, pypi.newest(bench, name, sdists, SpecifierSet(lacking[2].rstrip(","))))
+        built[name] = wheel_requirement(bench, wheel_from_sdist(bench, sdist, nesting + 1))
+
+
+def wheel_from_sdist(bench: Workbench, sdist: Path, nesting: int = 0) -> Path:
+    with bench.aside() as other:
+        folder = archives.extract(sdist, other.root / "sdist")
+        return build_wheel(bench, folder, folder, sdist.name, nesting)
+
+
+def build_wheel(bench: Workbench, root: Path, folder: Path, name: str, nesting: int = 0) -> Path:
+    """Builds a copy of `folder`, which may refer to other files under `root`. The wheel lands in the scratch folder."""
+    project = trees.read_table(root, folder / "pyproject.toml", tomllib.loads)
+    needs = trees.strings(trees.table(project, "build-system").get("requires")) or ["setuptools"]
+    needs += ["wheel"] * any(need.startswith("setuptools") for need in needs)
+    with bench.aside() as other:
+        venv = other.in_pod(create_environment(other, [requirement(need) for need in needs], nesting))
+        trees.copy_own_files(root, other.root / "source")
+        output = other.root / "wheels"
+        argv = ["uv", "build", "--wheel", "--no-config", "--offline", "--no-build-isolation", "--no-sources"]
+        argv += ["--no-cache", "-p", venv, "--out-dir", other.in_pod(output), "."]
+        # The git history, from which some projects take their version, is left behind.
+        version = {} if (folder / "PKG-INFO").exists() else {"SETUPTOOLS_SCM_PRETEND_VERSION": "0.0.0"}
+        script = Script(f"the build of {name}", argv, other.root / "source" / folder.relative_to(root))
+        other.build([script], _REPRODUCIBLE | version, [f"{venv}/bin"])
+        for wheel in sorted(output.glob("*.whl")):
+            if trees.has_file(other.root, wheel) and re.fullmatch(r"\w[\w.!+-]+", wheel.name):
+                return Path(shutil.copyfile(wheel, bench.scratch / wheel.name))
+    raise SubjectUnavailableError(f"The build of {name} made no wheel.", "Check its build settings.")
+
+
+def precompile(bench: Workbench) -> None:
+    """The tree is read-only in a pod, so Python could keep no bytecode itself. Compiling runs none of the code."""
+    argv = [interpreter(bench), "-S", "-m", "compileall", "-qq", "-f", "--invalidation-mode=unchecked-hash"]
+    folders = [bench.in_pod(path) for path in sorted(bench.root.iterdir()) if path != bench.scratch]
+    # Started in an empty folder, where no file of the subject's can stand in for a standard module.
+    (bench.scratch / "empty").mkdir()
+    bench.download([*argv, *folders], settings.Settings(_REPRODUCIBLE), bench.scratch / "empty")

@@ -1,0 +1,155 @@
+"""The folder in which an artifact is put together, and the two ways to run a program on it.
+
+A download has the network and runs no code of the subject's. A build runs that code and has no network.
+No download follows a build in the same folder, since the build could have planted anything there.
+"""
+
+import mmap
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from pathlib import Path
+
+from proofpod.model import layout, wire
+from proofpod.model.artifact import BuildStep
+from proofpod.model.errors import SubjectUnavailableError
+from proofpod.model.pod import MIB, Download, Downloaded, Limits, PodSpec
+from proofpod.model.profile import Runtime
+from proofpod.model.progress import Progress
+from proofpod.model.text import printable, shorten
+from proofpod.sandboxes import toolchain
+from proofpod.sandboxes.backend import Backend
+from proofpod.subjects import trees
+from proofpod.subjects.packing import cache_folder
+from proofpod.subjects.settings import Settings
+
+# Never part of the artifact. The clients' caches and logs go before any build.
+SCRATCH = ".scratch"
+CLIENT_HOME = f"{layout.SUBJECT}/{SCRATCH}/home"
+BUILD_SECONDS = 600
+_BUILD_LIMITS = Limits(memory_bytes=4096 * MIB, disk_bytes=1024 * MIB, files=100_000)
+# A shorter one turns up in honest files by chance.
+_MIN_SECRET_LENGTH = 12
+
+
+@dataclass(frozen=True)
+class Script:
+    label: str
+    argv: list[str]
+    folder: Path
+    required: bool = True
+
+
+@dataclass
+class Workbench:
+    root: Path
+    backend: Backend
+    progress: Progress
+    wanted: Runtime = field(default_factory=Runtime)
+    as_of: datetime | None = None
+    runtimes: list[str] = field(default_factory=list)
+    steps: list[BuildStep] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    secrets: set[str] = field(default_factory=set)
+
+    @property
+    def scratch(self) -> Path:
+        (self.root / SCRATCH).mkdir(exist_ok=True)
+        return self.root / SCRATCH
+
+    def in_pod(self, path: Path) -> str:
+        return str(layout.SUBJECT / path.relative_to(self.root))
+
+    def use_runtime(self, component: str) -> None:
+        if component not in (*self.runtimes, f"node-{toolchain.BASE_NODE}", f"python-{toolchain.BASE_PYTHON}"):
+            self.backend.prepare([component], self.progress)
+            self.runtimes.append(component)
+
+    @contextmanager
+    def aside(self) -> Iterator["Workbench"]:
+        """Another folder that shares this one's runtimes, steps and notes."""
+        with work_folder() as root:
+            yield replace(self, root=root)
+
+    def download(self, argv: list[str], settings: Settings, folder: Path | None = None) -> Downloaded:
+        self.secrets.update(settings.secrets)
+        (self.scratch / "home").mkdir(exist_ok=True)
+        env = {"PATH": ":".join(toolchain.search_path(self.runtimes)), "HOME": CLIENT_HOME, "TMPDIR": CLIENT_HOME}
+        job = Download(
+            argv=["env", "-C", self.in_pod(folder or self.root), *argv],
+            folder=self.root,
+            runtimes=self.runtimes,
+            env={**env, "CI": "true", "NO_COLOR": "1", "LANG": "C.UTF-8", **settings.env},
+            files=settings.files,
+        )
+        return self.backend.download(job)
+
+    def failure(self, what: str, result: Downloaded, next_step: str) -> SubjectUnavailableError:
+        output = f"{result.stdout}\n{result.stderr}"
+        for secret in self.secrets:
+            output = output.replace(secret, "***")
+        return SubjectUnavailableError(f"{what}:\n{_tail(output) or f'exit code {result.exit_code}'}", next_step)
+
+    def end_downloads(self) -> None:
+        """Removes what the clients kept, and makes sure that no dependency had them copy a credential in."""
+        trees.remove(self.scratch / "home")
+        secrets = [secret.encode() for secret in self.secrets if len(secret) >= _MIN_SECRET_LENGTH]
+        for entry in trees.walk(self.root) if secrets else ():
+            if entry.is_file(follow_symlinks=False) and entry.stat().st_size:
+                with open(entry.path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                    if any(content.find(secret) >= 0 for secret in secrets):
+                        raise SubjectUnavailableError(
+                            f"{Path(entry.path).relative_to(self.root)} holds one of your registry credentials.",
+                            "Remove it from the subject, or the dependency that copied it there.",
+                        )
+
+    def build(self, scripts: list[Script], env: dict[str, str], path: list[str]) -> None:
+        """Runs the scripts in one sealed pod, and opens none if there are none."""
+        from proofpod.running.canaries import world_canaries
+        from proofpod.running.environment import base_environment
+        from proofpod.running.link import Link
+
+        self.end_downloads()
+        if not scripts:
+            return
+        canaries = world_canaries()
+        env = {**base_environment(canaries, self.runtimes, path), "CI": "true", "NO_COLOR": "1", **env}
+        spec = PodSpec(subject=self.root, writable=True, runtimes=self.runtimes, limits=_BUILD_LIMITS)
+        with self.backend.open(spec) as stream:
+            link = Link(stream)
+            link.ask(wire.Setup(canaries=canaries, limits=_BUILD_LIMITS), wire.Ready)
+            for script in scripts:
+                self.progress(f"Running {printable(script.label)} in a sealed pod")
+                process = wire.Process(argv=script.argv, env=env, cwd=self.in_pod(script.folder))
+                answer = link.ask(wire.Run(process=process, seconds=BUILD_SECONDS), wire.Observed, BUILD_SECONDS + 60)
+                self._record(script, BuildStep(argv=script.argv, observation=answer.observation))
+
+    def _record(self, script: Script, step: BuildStep) -> None:
+        self.steps.append(step)
+        seen = step.observation
+        if seen.outcome == "ok":
+            return
+        if script.required:
+            output = _tail(f"{seen.text}\n{seen.stderr}") or seen.outcome
+            raise SubjectUnavailableError(
+                f"In the sealed pod, {script.label} failed:\n{output}",
+                "Builds have no network. Make it work offline, or build it yourself and name the packed archive.",
+            )
+        self.notes.append(f"In the sealed pod, which has no network, {script.label} failed; its result is missing.")
+
+
+@contextmanager
+def work_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(dir=cache_folder("work"), ignore_cleanup_errors=True) as parent:
+        root = Path(parent, "tree")
+        root.mkdir()
+        yield root
+
+
+def _tail(output: str) -> str:
+    noise = re.compile(r"npm (warn|notice)|A complete log|^npm error\s*$|^\s*$")
+    lines = [line for line in output[-20_000:].splitlines() if not noise.search(line)]
+    return "\n".join("  " + printable(shorten(re.sub(r"://[^/\s]*@", "://", line), 300)) for line in lines[-12:])
