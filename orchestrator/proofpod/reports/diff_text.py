@@ -1,7 +1,7 @@
 """A difference between two results, as plain text."""
 
 import json
-from os.path import commonprefix
+from itertools import zip_longest
 
 from proofpod.model.base import Json
 from proofpod.model.result import Finding
@@ -56,6 +56,7 @@ def _marked(added: list[str], removed: list[str]) -> list[str]:
 def _edit(change: Change[Json]) -> list[str]:
     """Starts near the first difference, so that a sentence added to a long description is not cut off."""
     before, after = (json.dumps(value, ensure_ascii=False, sort_keys=True) for value in (change.before, change.after))
-    start = max(0, len(commonprefix([before, after])) - _CONTEXT)
+    shared = next((index for index, (old, new) in enumerate(zip_longest(before, after)) if old != new), 0)
+    start = max(0, shared - _CONTEXT)
     cut = "…" if start else ""
     return [f"~ {change.name}", f"was: {cut}{before[start:]}", f"now: {cut}{after[start:]}"]
