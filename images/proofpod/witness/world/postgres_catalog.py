@@ -1,4 +1,4 @@
-"""Queries on PostgreSQL's catalog. They run with only pg_catalog on the search path, and evaluate nothing of the subject's."""
+"""Queries on PostgreSQL's catalog. With only pg_catalog on the search path, they run no code of the subject's."""
 
 from proofpod.model import layout
 
@@ -36,8 +36,8 @@ SELECT CASE relkind WHEN 'v' THEN 'view' WHEN 'm' THEN 'view' WHEN 'i' THEN 'ind
   WHEN relkind = 'S' THEN (SELECT row(seqstart, seqincrement, seqmin, seqmax, seqcache, seqcycle)::text
     FROM pg_sequence WHERE seqrelid = c.oid)
   ELSE concat_ws(', ',
-    (SELECT string_agg(concat_ws(' ', attname, format_type(atttypid, atttypmod), CASE WHEN attnotnull THEN 'NOT NULL' END,
-      'DEFAULT ' || pg_get_expr(adbin, adrelid)), ', ' ORDER BY attnum)
+    (SELECT string_agg(concat_ws(' ', attname, format_type(atttypid, atttypmod),
+      CASE WHEN attnotnull THEN 'NOT NULL' END, 'DEFAULT ' || pg_get_expr(adbin, adrelid)), ', ' ORDER BY attnum)
       FROM pg_attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
       WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
     (SELECT string_agg(conname || ' ' || pg_get_constraintdef(oid), ', ' ORDER BY conname)
@@ -46,6 +46,7 @@ SELECT CASE relkind WHEN 'v' THEN 'view' WHEN 'm' THEN 'view' WHEN 'i' THEN 'ind
     CASE WHEN relrowsecurity THEN 'ROW SECURITY' END, CASE WHEN relforcerowsecurity THEN 'FORCED' END,
     CASE WHEN relpersistence = 'u' THEN 'UNLOGGED' END, reloptions::text) END
 FROM pg_class c WHERE c.oid >= {_FIRST} AND relnamespace {_NOT_TEMPORARY}
+  AND NOT EXISTS (SELECT FROM pg_constraint WHERE conindid = c.oid AND contype <> 'f')
 UNION ALL SELECT 'function(' || oidvectortypes(proargtypes) || ') in ' || pronamespace::regnamespace, proname,
   CASE WHEN prokind = 'a' THEN 'aggregate' ELSE pg_get_functiondef(oid) END
 FROM pg_proc WHERE oid >= {_FIRST} AND pronamespace {_NOT_TEMPORARY}

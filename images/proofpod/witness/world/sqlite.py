@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from proofpod.model import layout
 from proofpod.model.effects import DataEffect
 from proofpod.witness.world import disk
 from proofpod.witness.world.snapshot import Snapshot, UnreadableError, difference, seed_statements
