@@ -51,7 +51,7 @@ def pip_install(*arguments: str | Path) -> None:
 
 
 def ensure_pip() -> None:
-    if not succeeds(PYTHON, "-c", ""):
+    if not (PYTHON.exists() and succeeds(PYTHON, "-c", "")):
         say("Creating .venv")
         venv.create(VENV, symlinks=True, clear=True)
     if succeeds(PYTHON, "-m", "pip", "--version") or succeeds(PYTHON, "-m", "ensurepip"):
