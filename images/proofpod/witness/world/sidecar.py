@@ -4,6 +4,7 @@ import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
 from proofpod.model.effects import DataEffect, StatementEffect
@@ -105,7 +106,7 @@ class Server(ABC):
         restart = False
         if self._last is not self._baseline and self._last != self._baseline:
             try:
-                restart = self._unblocked(self._undo)
+                restart = self._undo()
             except (self.error, UnreadableError) as error:
                 self._lost.append(f"The {self.engine} database could not be restored: {str(error)[:200]}")
         restart, self._sessions_ended = restart or self._sessions_ended, False
@@ -121,11 +122,13 @@ class Server(ABC):
     def _undo(self) -> bool:
         found, wanted = self._last, self._baseline
         if (found.objects, found.settings) == (wanted.objects, wanted.settings) and wanted.is_whole():
-            self._refill(found, wanted)
-            self._last = self._snapshot()
-            if self._last == wanted:
-                return False
-        self._rebuild()
+            # The subject's own triggers or checks may refuse the rows.
+            with suppress(self.error):
+                self._unblocked(lambda: self._refill(found, wanted))
+                self._last = self._snapshot()
+                if self._last == wanted:
+                    return False
+        self._unblocked(self._rebuild)
         # Only the subject can make its own schema again, by starting again.
         self._baseline = self._last = self._snapshot()
         return wanted != self._baseline
