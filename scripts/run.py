@@ -71,10 +71,11 @@ def unpack_debian_package(name: str, folder: Path) -> Path:
         # A fresh image has no package lists, and only root may write the system's.
         (folder / "lists" / "partial").mkdir(parents=True)
         private = ["apt-get", "-o", f"Dir::State::Lists={folder / 'lists'}", "-o", f"Dir::Cache={folder}"]
-        succeeds(*private, "update")  # one unreachable source need not matter
+        # One unreachable source need not matter, so only the download decides.
+        update = subprocess.run([*private, "update"], capture_output=True, text=True)
         download = subprocess.run([*private, "download", name], cwd=folder, capture_output=True, text=True)
         if download.returncode:
-            raise SetupError(f"apt-get could not fetch {name}: {download.stderr.strip()}\n{advice}")
+            raise SetupError(f"apt-get could not fetch {name}:\n{update.stderr}{download.stderr}{advice}")
     if not succeeds("dpkg-deb", "--extract", next(folder.glob("*.deb")), folder / "files"):
         raise SetupError(f"{name} could not be unpacked. {advice}")
     return folder / "files"
@@ -87,7 +88,7 @@ def setup() -> int:
         return 0
     ensure_pip()
     say("Installing Proofpod and its dependencies into .venv (once)")
-    pip_install("--no-compile", "--requirement", LOCK)
+    pip_install("--requirement", LOCK)
     pip_install("--no-build-isolation", "--editable", ".[dev]")
     STAMP.write_text(wanted)
     return 0

@@ -10,11 +10,13 @@ from rich.text import Text
 
 from proofpod.manifests.claims import MANIFEST_FILE
 from proofpod.model.result import Finding, Result
+from proofpod.model.text import printable
 from proofpod.reports.wording import VERDICTS, call_text, count, effort, group_findings, line, place, power
 
 # Past these, entries get one line each or are left to the report.
 FULL_GROUPS = 6
 LISTED = 12
+CALL_LENGTH = 600
 _COLOURS = {"pass": "green", "pass_with_notes": "green", "inconclusive": "yellow", "fail": "red"}
 
 
@@ -58,7 +60,7 @@ def _findings(result: Result) -> Iterator[RenderableType]:
         yield Text(f"\n  {_heading(first)}", "bold red")
         if first.invariant in statements:
             yield _indented(f"Rule:   {line(statements[first.invariant])}", 4)
-        yield Text(f"    Call:   {line(call_text(first))}")
+        yield Text(f"    Call:   {_exact_call(first)}")
         yield _indented(f"Effect: {line(first.effect)}", 4)
         for fix in dict.fromkeys(finding.fix for finding in group):
             yield _indented(f"Fix:    {line(fix)}", 4)
@@ -67,6 +69,12 @@ def _findings(result: Result) -> Iterator[RenderableType]:
             yield _indented(f"Also:   {line(', '.join(finding.technique for finding in group[1:]))}", 4)
     rest = [f"{_heading(group[0])}: {', '.join(entry.technique for entry in group)}" for group in groups[FULL_GROUPS:]]
     yield from _section("Further findings", rest, limit=3 * LISTED)
+
+
+def _exact_call(finding: Finding) -> str:
+    """JSON is on one line already, and the spaces in a payload matter."""
+    call = printable(call_text(finding))
+    return call if len(call) <= CALL_LENGTH else call[:CALL_LENGTH] + "…"
 
 
 def _heading(finding: Finding) -> str:
