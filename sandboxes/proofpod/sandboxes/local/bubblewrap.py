@@ -45,7 +45,14 @@ def running(sandbox: Sandbox, stdin: Redirect, stdout: Redirect, stderr: Redirec
             _give(folder, _NOBODY, _NOBODY)
         command = _command_as_root(sandbox) if as_root else _command(str(_bubblewrap()), sandbox)
         with subprocess.Popen(
-            command, stdin=stdin, stdout=stdout, stderr=stderr, env=sandbox.env, bufsize=0, start_new_session=True
+            command,
+            stdin=stdin,
+            stdout=stdout,
+            stderr=stderr,
+            env=sandbox.env,
+            bufsize=0,
+            start_new_session=True,
+            umask=0o022,
         ) as process:
             try:
                 yield process
