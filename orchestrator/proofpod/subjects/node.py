@@ -5,10 +5,11 @@ import os
 import re
 import shlex
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from proofpod.model.base import JsonObject
-from proofpod.model.errors import NotASubjectError
+from proofpod.model.errors import NotASubjectError, SubjectUnavailableError
 from proofpod.subjects import archives, node_managers, npm, trees, workspaces
 from proofpod.subjects.installed import MENTIONS_MCP, Installed, Package, label, likeliest_first
 from proofpod.subjects.source import NPM_NAME
@@ -108,11 +109,13 @@ def _manifest(bench: Workbench, folder: Path) -> JsonObject:
 
 def _dependencies(bench: Workbench) -> dict[Path, JsonObject]:
     scratch = str(bench.scratch)
-    return {
-        Path(entry.path): _manifest(bench, Path(entry.path))
-        for entry in trees.walk(bench.root, lambda entry: entry.path == scratch)
-        if entry.is_dir(follow_symlinks=False) and _PACKAGE_FOLDER.search(entry.path)
-    }
+    found = {}
+    for entry in trees.walk(bench.root, lambda entry: entry.path == scratch):
+        if entry.is_dir(follow_symlinks=False) and _PACKAGE_FOLDER.search(entry.path[len(str(bench.root)) :]):
+            # Some packages ship broken manifests as test data.
+            with suppress(SubjectUnavailableError):
+                found[Path(entry.path)] = _manifest(bench, Path(entry.path))
+    return found
 
 
 def _package(manifest: JsonObject) -> Package:
@@ -139,7 +142,7 @@ def _entry_points(bench: Workbench, folder: Path, manifest: JsonObject) -> dict[
     if programs:
         return likeliest_first(programs, name)
     candidates = (_command(bench, folder, file) for file in (str(manifest.get("main")), *_USUAL_FILES))
-    argv = _start_script(bench, folder, manifest) or next(filter(None, candidates), None)
+    argv = _start_script(bench, folder, manifest) or next((found for found in candidates if found), [])
     return {name: argv} if argv else {}
 
 

@@ -106,9 +106,9 @@ def _ask(bench: Workbench, arguments: list[str], what: str) -> Json:
     answer = bench.scratch / "answer.json"
     result = run(bench, ["sh", "-c", f'exec npm "$@" --json >{bench.in_pod(answer)}', "npm", *arguments])
     if "E404" in result.stderr or "ETARGET" in result.stderr:
+        when = f" as of {bench.as_of:%Y-%m-%d}" if bench.as_of and "ETARGET" in result.stderr else ""
         raise SubjectUnavailableError(
-            f"The npm registry has no {what}"
-            + (f" as of {bench.as_of:%Y-%m-%d}." if "ETARGET" in result.stderr and bench.as_of else "."),
+            f"The npm registry has no {what}{when}.",
             "Check the spelling. For a private package, set its registry and token in your .npmrc.",
         )
     if result.exit_code:

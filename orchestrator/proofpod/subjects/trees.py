@@ -49,7 +49,15 @@ def has_file(root: Path, path: Path) -> bool:
 
 def read_text(root: Path, path: Path) -> str:
     """Empty when there is no such file inside `root`."""
-    return read_user_text(path, MAX_MANIFEST_BYTES) if has_file(root, path) else ""
+    if not has_file(root, path):
+        return ""
+    if path.stat().st_size > MAX_MANIFEST_BYTES:
+        raise SubjectUnavailableError(f"{path.name} is larger than the limit of {MAX_MANIFEST_BYTES >> 20} MiB.")
+    try:
+        return read_user_text(path, MAX_MANIFEST_BYTES)
+    except UsageError:
+        # Old packages spell their authors' names in Latin-1.
+        return path.read_text("utf-8", "replace")
 
 
 def read_table(root: Path, path: Path, parse: Callable[[str], Json] = json.loads) -> JsonObject:

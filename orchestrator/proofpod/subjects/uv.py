@@ -18,7 +18,8 @@ from proofpod.subjects.workbench import Script, Workbench
 
 MAX_BUILDS = 12
 _NO_WHEEL = re.compile(
-    r"([A-Za-z0-9][\w.-]*)(?:\[[^\] ]*\])?(?:\{[^}]*\})?((?:[<>=!~]=?[\w.*+!]+,?)*) ha(?:s|ve) no (?:usable wheels|wheels with)"
+    r"([A-Za-z0-9][\w.-]*)(?:\[[^\] ]*\])?(?:\{[^}]*\})?((?:[<>=!~]=?[\w.*+!]+,?)*)"
+    r" ha(?:s|ve) no (?:usable wheels|wheels with)"
 )
 _REPRODUCIBLE = {"SOURCE_DATE_EPOCH": "315532800", "PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1"}
 

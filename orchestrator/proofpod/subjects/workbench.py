@@ -6,9 +6,11 @@ No download follows a build in the same folder, since the build could have plant
 
 import mmap
 import re
+import shutil
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -48,7 +50,7 @@ class Workbench:
     root: Path
     backend: Backend
     progress: Progress
-    wanted: Runtime = field(default_factory=Runtime)
+    wanted: Runtime = field(default_factory=Runtime.model_construct)
     as_of: datetime | None = None
     runtimes: list[str] = field(default_factory=list)
     steps: list[BuildStep] = field(default_factory=list)
@@ -144,9 +146,18 @@ class Workbench:
 @contextmanager
 def work_folder() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=cache_folder("work"), ignore_cleanup_errors=True) as parent:
-        root = Path(parent, "tree")
+        _remove_abandoned(Path(parent).parent)
+        root = Path(parent, "tree").resolve()
         root.mkdir()
         yield root
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """A killed process cannot clear up after itself."""
+    for other in folder.iterdir():
+        with suppress(FileNotFoundError):
+            if other.stat().st_mtime < time.time() - 24 * 3600:
+                shutil.rmtree(other, ignore_errors=True)
 
 
 def _tail(output: str) -> str:
