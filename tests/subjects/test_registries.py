@@ -1,0 +1,133 @@
+"""Real clients against a private registry on loopback, and against two public releases."""
+
+import io
+import json
+import os
+import tarfile
+import threading
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
+
+import pytest
+
+from proofpod import subjects
+from proofpod.model.base import digest_bytes
+from proofpod.model.errors import SubjectUnavailableError
+
+TOKEN = "token-of-the-test-registry"
+DECEMBER = datetime(2024, 12, 7, tzinfo=UTC)
+RELEASES = ["npm:@modelcontextprotocol/server-postgres@0.6.2", "pypi:mcp-server-sqlite==0.6.2"]
+
+
+class Registry(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append((unquote(self.path), self.headers["Authorization"]))
+        body = self.server.pages.get(unquote(self.path))
+        self.send_response(200 if body else 404)
+        self.end_headers()
+        self.wfile.write(body or b"{}")
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def registry(tmp_path, monkeypatch, new_cache):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Registry) as server:
+        server.pages, server.requests, server.url = {}, [], f"http://127.0.0.1:{server.server_port}"
+        for name in [name for name in os.environ if name.lower().startswith(("npm_config_", "uv_", "pip_"))]:
+            monkeypatch.delenv(name)
+        (tmp_path / "npmrc").write_text(f"registry={server.url}/\n{server.url[5:]}/:_authToken=${{TOKEN}}\n")
+        (tmp_path / "pip.conf").write_text(f"[global]\nindex-url = {server.url}/simple\nextra-index-url = file:///x\n")
+        settings = {"NPM_CONFIG_USERCONFIG": tmp_path / "npmrc", "PIP_CONFIG_FILE": tmp_path / "pip.conf"}
+        for name, value in {**settings, "TOKEN": TOKEN, "no_proxy": "127.0.0.1"}.items():
+            monkeypatch.setenv(name, str(value))
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def publish(registry, name, version, day, code="", **fields):
+    manifest = {"name": name, "version": version, **fields}
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w:gz") as tar:
+        for path, text in {"package.json": json.dumps(manifest), "index.js": code}.items():
+            info = tarfile.TarInfo(f"package/{path}")
+            info.size = len(text)
+            tar.addfile(info, io.BytesIO(text.encode()))
+    registry.pages[f"/{name}-{version}.tgz"] = archive.getvalue()
+    page = json.loads(registry.pages.get(f"/{name}", '{"versions": {}, "time": {}}'))
+    page["versions"][version] = {**manifest, "dist": {"tarball": f"{registry.url}/{name}-{version}.tgz"}}
+    page["time"][version] = f"{day}T00:00:00.000Z"
+    registry.pages[f"/{name}"] = json.dumps({**page, "name": name, "dist-tags": {"latest": version}}).encode()
+
+
+def test_a_private_release_gets_the_dependencies_of_its_date(registry, resolve, backend, output_of):
+    publish(registry, "part", "1.0.0", "2024-01-01", "console.log('old')")
+    publish(registry, "part", "1.1.0", "2025-01-01", "console.log('new')")
+    publish(registry, "demo", "1.0.0", "2024-06-01", "require('part')", bin="index.js", dependencies={"part": "^1"})
+    artifact = resolve("npm:demo", DECEMBER)
+    assert output_of(artifact) == "old"
+    assert (artifact.subject.source, artifact.released) == ("npm:demo@1.0.0", datetime(2024, 6, 1, tzinfo=UTC))
+    assert artifact.subject.archive_digest == digest_bytes(registry.pages["/demo-1.0.0.tgz"])
+    assert {authorization for _, authorization in registry.requests} == {f"Bearer {TOKEN}"}
+    assert resolve("npm:demo@1.0.0", DECEMBER, backend=None) == artifact
+    assert list(subjects.list_versions("npm:part", backend)) == ["1.0.0", "1.1.0"]
+
+
+def test_unknown_names_and_versions_say_what_to_do(registry, resolve):
+    publish(registry, "demo", "1.0.0", "2025-06-01")
+    causes = {
+        "npm:dmeo": "has no dmeo.\nCheck the spelling",
+        "npm:demo@2.0.0": "such as 1.0.0",
+        "npm:demo@1.0.0": "after the --as-of date",
+        # The public index has this name, and must not be asked.
+        "pypi:mcp-server-sqlite": "has no package mcp-server-sqlite",
+    }
+    for source, cause in causes.items():
+        with pytest.raises(SubjectUnavailableError, match=cause):
+            resolve(source, DECEMBER)
+
+
+def test_a_projects_own_settings_do_not_steer_the_download(registry, resolve, folder):
+    publish(registry, "part", "1.0.0", "2024-01-01")
+    manifest = {"bin": "a.js", "dependencies": {"part": "1"}}
+    resolve(folder({"package.json": manifest, "a.js": "", ".npmrc": f"registry={registry.url}/steered/"}))
+    steered = f"{registry.url}/steered/"
+    files = {"server.py": "", "requirements.txt": f"-i {steered}\nabsent", "uv.toml": f'index-url = "{steered}"'}
+    with pytest.raises(SubjectUnavailableError, match="absent"):
+        resolve(folder(files, "python"))
+    assert {path for path, _ in registry.requests} == {"/part", "/part-1.0.0.tgz", "/simple/absent/"}
+
+
+def test_a_git_dependency_is_refused_before_git_runs(registry, resolve, folder):
+    manifest = {"bin": "a.js", "dependencies": {"part": f"git+{registry.url}/part.git"}}
+    with pytest.raises(SubjectUnavailableError, match="must come from a registry"):
+        resolve(folder({"package.json": manifest, "a.js": ""}))
+    assert registry.requests == []
+
+
+def test_a_registry_credential_never_enters_an_artifact(registry, resolve, folder):
+    publish(registry, "part", "1.0.0", "2024-01-01", f"// {TOKEN}")
+    with pytest.raises(SubjectUnavailableError, match="holds one of your registry credentials") as raised:
+        resolve(folder({"package.json": {"bin": "a.js", "dependencies": {"part": "1"}}, "a.js": ""}))
+    assert TOKEN not in str(raised.value)
+
+
+@pytest.mark.parametrize("source", RELEASES)
+def test_a_real_release_lists_its_sdk(source, resolve, store):
+    artifact = resolve(source, DECEMBER)
+    assert artifact.released.date().isoformat() == "2024-12-04"
+    assert next(iter(artifact.entry_points)).startswith("mcp-server-")
+    sbom = json.loads(store.get(artifact.sbom))
+    assert sbom["metadata"]["component"]["purl"] == artifact.subject.purl
+    assert {"@modelcontextprotocol/sdk", "mcp"} & {component["name"] for component in sbom["components"]}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", RELEASES)
+def test_a_real_release_has_one_digest(source, resolve, new_cache):
+    first = resolve(source, DECEMBER)
+    new_cache()
+    assert resolve(source, DECEMBER) == first
