@@ -14,6 +14,8 @@ import pytest
 from proofpod import subjects
 from proofpod.model.base import digest_bytes
 from proofpod.model.errors import SubjectUnavailableError
+from proofpod.model.pod import PodSpec
+from tests.support.pods import open_pod
 
 TOKEN = "token-of-the-test-registry"
 DECEMBER = datetime(2024, 12, 7, tzinfo=UTC)
@@ -131,3 +133,10 @@ def test_a_real_release_has_one_digest(source, resolve, new_cache):
     first = resolve(source, DECEMBER)
     new_cache()
     assert resolve(source, DECEMBER) == first
+
+
+@pytest.mark.slow
+def test_a_wheel_with_a_native_program_runs(resolve, backend, store):
+    artifact = resolve("pypi:ruff==0.17.8")
+    with open_pod(backend, PodSpec(subject=subjects.unpacked(artifact, store))) as pod:
+        assert pod.run(*artifact.entry_points["ruff"], "--version").text.strip() == "ruff 0.17.8"

@@ -16,6 +16,12 @@ _GLIBC = (
     "libc.so.6 libm.so.6 libmvec.so.1 libdl.so.2 libpthread.so.0 librt.so.1 libutil.so.1 libresolv.so.2 libanl.so.1 "
     "libnss_dns.so.2 libnss_files.so.2 gconv"
 )
+# Prebuilt programs in wheels and npm packages expect these where the loader looks by default.
+_RUNTIME_LINKS = [
+    (f"{toolchain.mount_point(toolchain.BASE)}/lib/{name}", f"{folder}/{name}")
+    for name in ("libgcc_s.so.1", "libstdc++.so.6", "libz.so.1")
+    for folder in ("/usr/lib", "/usr/lib64")
+]
 _LOADERS = ("/lib64/ld-linux-x86-64.so.2", "/lib/ld-linux-aarch64.so.1")
 _LOCALES = ("/usr/lib/locale/C.utf8", "/usr/lib/locale/C.UTF-8")
 
@@ -60,6 +66,7 @@ def minimal_root() -> list[str]:
     return [
         *("--symlink", BASE_BIN, "/bin"),
         *("--symlink", BASE_BIN, "/usr/bin"),
+        *(argument for link in _RUNTIME_LINKS for argument in ("--symlink", *link)),
         *("--proc", "/proc"),
         *("--dev", "/dev"),
     ]
