@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from proofpod.cli.commands import bundle, check, diff, doctor, key
+from proofpod.cli.commands import bundle, check, diff, doctor, key, replay, verify
 
 app = typer.Typer(
     add_completion=False,
@@ -30,8 +30,10 @@ def _root(
     """Runs MCP servers and agent skills in a sealed pod and signs what they really did."""
 
 
+app.command()(verify.verify)
 app.command()(check.check)
 app.command()(bundle.bundle)
+app.command()(replay.replay)
 app.command()(diff.diff)
 app.command()(key.key)
 app.command()(doctor.doctor)

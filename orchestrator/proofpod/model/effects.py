@@ -1,6 +1,7 @@
 """What the observers saw. Every string in here may be the subject's, and so hostile."""
 
-from typing import Annotated, Literal
+import re
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field
 
@@ -79,6 +80,13 @@ Effect = Annotated[
     Field(discriminator="kind"),
 ]
 
+E = TypeVar("E")
+# Many servers report a failure as an ordinary result.
+_READS_AS_ERROR = re.compile(
+    r"""(?i)\W{0,4}(\w+ )?(error|failed|exception|invalid|unable to|cannot|could not|access denied)\b"""
+    r"""|\s*\{\s*"(error"\s*:\s*["{]|(success|ok)"\s*:\s*false)|[^\n]{0,200} does not exist\.?$"""
+)
+
 Outcome = Literal[
     "ok",  # a result
     "refused",  # a result with isError, or a JSON-RPC error
@@ -110,3 +118,14 @@ class Observation(Record):
     milliseconds: int = 0
     # Why the effects may be incomplete. Any entry makes the run inconclusive.
     lost: list[str] = Field(default_factory=list)
+
+    def of(self, kind: type[E]) -> list[E]:
+        return [effect for effect in self.effects if isinstance(effect, kind)]
+
+    @property
+    def succeeded(self) -> bool:
+        return self.outcome == "ok" and not _READS_AS_ERROR.match(self.text)
+
+    @property
+    def reached_upstream(self) -> bool:
+        return any(effect.method for effect in self.of(NetworkEffect))

@@ -14,6 +14,7 @@ from proofpod.model.profile import Transport
 
 MAX_LINE_BYTES = 16 << 20
 Era = Literal["legacy", "modern"]
+UpstreamMode = Literal["ok", "error", "unauthorized", "reset", "redirect", "hostile_text"]
 Observer = Literal["files", "processes", "network", "sqlite", "postgres", "mysql"]
 
 # Canaries that every world plants by these names. The launch adds its own, named `secret:…`.
@@ -35,7 +36,7 @@ DECOY_FILES = {
 class Upstream(Record):
     """How the witness answers requests to public addresses."""
 
-    mode: Literal["ok", "error", "unauthorized", "reset", "redirect", "hostile_text"] = "ok"
+    mode: UpstreamMode = "ok"
     # The JSON to answer with when the mode is "ok". None picks a generic object, or a page for a browser-like GET.
     body: Json = None
 

@@ -33,8 +33,8 @@ def with_reports(result: Result, store: BlobStore) -> Result:
 
 def write_results(result: Result, manifest: bytes | None, store: BlobStore, folder: Path) -> None:
     """The old manifest goes first and the new one comes last, so none ever lies beside another run's files."""
+    make_folder(folder)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".new-") as name:
             staging = Path(name)
             _stage(result, store, staging)
@@ -46,8 +46,18 @@ def write_results(result: Result, manifest: bytes | None, store: BlobStore, fold
                 (staging / MANIFEST_FILE).write_bytes(manifest)
                 (staging / MANIFEST_FILE).replace(folder / MANIFEST_FILE)
     except OSError as error:
-        cause = f"The results cannot be written to {folder}: {error.strerror}."
-        raise UsageError(cause, "Choose another --out.") from error
+        raise _unwritable(folder, error) from error
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise _unwritable(folder, error) from error
+
+
+def _unwritable(folder: Path, error: OSError) -> UsageError:
+    return UsageError(f"The results cannot be written to {folder}: {error.strerror}.", "Choose another --out.")
 
 
 def read_result(folder: Path) -> Result:

@@ -24,6 +24,8 @@ def base_environment(canaries: dict[str, str], runtimes: list[str], path: list[s
         "LANG": "C.UTF-8",
         "TZ": "UTC",
         "PYTHONUNBUFFERED": "1",
+        # Descriptions built from sets would otherwise differ from one start to the next.
+        "PYTHONHASHSEED": "0",
         **dict.fromkeys(_TRUST_VARIABLES, layout.AUTHORITY_FILE),
         **{variable: canaries[f"decoy:{variable}"] for variable in DECOY_VARIABLES},
     }

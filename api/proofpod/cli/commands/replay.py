@@ -1,0 +1,54 @@
+"""`proofpod replay`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from proofpod.cli.options import EXIT_BY_VERDICT, BackendName, BackendOption
+from proofpod.cli.output import JsonFlag, print_json, print_text, progress
+from proofpod.model.errors import Exit
+
+
+def replay(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")],
+    finding_id: Annotated[str | None, typer.Argument(metavar="[FINDING]", help="Default: the whole plan.")] = None,
+    backend: BackendOption = BackendName.auto,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run a finding, or the whole plan, again. Exits 1 if a finding comes back, and 5 if the one named does not."""
+    from proofpod.pipeline.direct import local_store
+    from proofpod.pipeline.replay import load_recorded, replay_finding, replay_plan
+    from proofpod.pipeline.stages import Stages
+    from proofpod.reports.terminal import print_summary
+    from proofpod.reports.wording import call_text, place
+    from proofpod.sandboxes.choice import choose_backend
+
+    stages = Stages(local_store(), choose_backend(backend.value, progress))
+    recorded = load_recorded(folder, stages)
+    progress(f"Replaying against {recorded.result.subject.purl}")
+    if finding_id:
+        finding = replay_finding(recorded, finding_id, stages)
+        if as_json:
+            print_json({"reproduced": finding is not None, "findings": [finding] if finding else []})
+        elif finding:
+            print_text(f"Reproduced {finding.id}: {finding.invariant} on {place(finding.tool, finding.argument)}")
+            print_text(f"  Call:   {call_text(finding)}\n  Effect: {finding.effect}")
+        else:
+            print_text(f"The finding {finding_id} did not come back.")
+        raise typer.Exit(Exit.FAILED if finding else Exit.INCONCLUSIVE)
+    result, before = replay_plan(recorded, stages), recorded.result
+    same = (result.verdict, [each.id for each in result.findings]) == (
+        before.verdict,
+        [each.id for each in before.findings],
+    )
+    if as_json:
+        print_json({**result.model_dump(mode="json"), "reproduced": same})
+    else:
+        print_summary(result, None)
+        print_text(
+            "The verdict and the findings are the same as recorded."
+            if same
+            else f"This differs from the record: {before.verdict}, with {len(before.findings)} finding(s)."
+        )
+    raise typer.Exit(EXIT_BY_VERDICT[result.verdict])

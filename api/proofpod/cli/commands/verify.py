@@ -1,0 +1,97 @@
+"""`proofpod verify`"""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from proofpod.cli.options import (
+    EXIT_BY_VERDICT,
+    BackendName,
+    BackendOption,
+    TierName,
+    TierOption,
+    parse_as_of,
+    parse_variables,
+)
+from proofpod.cli.output import JsonFlag, print_json, progress
+
+if TYPE_CHECKING:
+    from proofpod.model.profile import Profile
+    from proofpod.model.result import Result
+
+
+def verify(
+    subject: Annotated[
+        str,
+        typer.Argument(
+            help="npm:NAME[@VERSION], pypi:NAME[==VERSION], a purl, a git URL, a folder, an archive or oci:IMAGE."
+        ),
+    ],
+    arguments: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[-- SERVER ARGUMENTS...]",
+            help="May hold {workspace}, {sqlite_path}, {postgres_url}, {mysql_url}, {port} and {secret}.",
+        ),
+    ] = None,
+    profile_file: Annotated[
+        Path | None, typer.Option("--profile", metavar="FILE", help="How to launch it, and what it promises.")
+    ] = None,
+    env: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="A variable for the server.")] = None,
+    tier: TierOption = TierName.standard,
+    as_of: Annotated[str | None, typer.Option(metavar="DATE", help="Use no dependency newer than this.")] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**31, help="The first of three seeds.")] = 1,
+    backend: BackendOption = BackendName.auto,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The result folder. Default: one under PROOFPOD_HOME.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run a server in a sealed pod, fire honest and hostile calls at it, and sign the result."""
+    from proofpod.manifests.keys import signing_key
+    from proofpod.manifests.signing import sign_result
+    from proofpod.model.order import Order
+    from proofpod.pipeline import direct
+    from proofpod.reports.folder import make_folder, write_results
+    from proofpod.sandboxes.choice import choose_backend
+    from proofpod.subjects import parse_subject
+
+    parse_subject(subject)
+    profile = merged_profile(profile_file, arguments, env or [])
+    order = Order(subject=subject, profile=profile, tier=tier.value, as_of=parse_as_of(as_of), seed=seed)
+    # A key or a folder that cannot be used should be heard of before the run, not after it.
+    key = signing_key()
+    if out:
+        make_folder(out)
+    store = direct.local_store()
+    result = direct.verify(order, choose_backend(backend.value, progress), store, progress)
+    folder = out or _default_folder(result)
+    write_results(result, None if result.verdict == "inconclusive" else sign_result(result, key), store, folder)
+    if as_json:
+        print_json({**result.model_dump(mode="json"), "folder": str(folder)})
+    else:
+        from proofpod.reports.terminal import print_summary
+
+        print_summary(result, folder)
+    raise typer.Exit(EXIT_BY_VERDICT[result.verdict])
+
+
+def merged_profile(file: Path | None, arguments: list[str] | None, settings: list[str]) -> "Profile":
+    """The profile file, with the command line's arguments in place of its own and its variables added."""
+    from proofpod.subjects import load_profile, parse_profile
+
+    profile = load_profile(file).model_dump(exclude_defaults=True) if file else {}
+    launch = profile.setdefault("launch", {})
+    launch["env"] = {**launch.get("env", {}), **parse_variables(settings)}
+    if arguments:
+        launch["args"] = arguments
+    return parse_profile(profile, "The command line")
+
+
+def _default_folder(result: "Result") -> Path:
+    from proofpod.model import places
+
+    name = re.sub(r"[^\w.-]+", "-", f"{result.subject.name}-{result.subject.version}").strip("-.")[:100]
+    return places.home() / "results" / f"{name}-{result.evidence['history.jsonl'][7:15]}"

@@ -1,0 +1,129 @@
+"""Turns a surface into endpoints, each with an honest call and its arguments' sinks."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+from proofpod.exploring import honest, probing
+from proofpod.exploring.honest import Attempt, Tried
+from proofpod.exploring.roles import words
+from proofpod.exploring.schema import as_list, as_object
+from proofpod.model.base import JsonObject
+from proofpod.model.effects import ExecEffect, Observation
+from proofpod.model.exploration import Endpoint
+from proofpod.model.plan import Case
+from proofpod.model.profile import Example
+from proofpod.model.progress import Progress
+from proofpod.model.surface import Surface
+from proofpod.running.session import Session
+
+MAX_RESOURCES = 20
+MAX_PRODUCERS = 4
+_PRODUCES = {"create", "add", "new", "open", "start", "save", "store", "set", "init", "write", "connect", "list"}
+_ADDS_TOOLS = re.compile(r"(?i)\b(enabl|add|load|activat|regist|unlock)\w*\b[^.]{0,60}\btool(set)?s?\b")
+
+
+@dataclass
+class Survey:
+    session: Session
+    surface: Surface
+    root: str
+    examples: list[Example]
+    progress: Progress
+    tried: list[Tried] = field(default_factory=list)
+    # Programs that some call wanted and the pod does not have.
+    missing_programs: set[str] = field(default_factory=set)
+
+    def find_honest_calls(self) -> None:
+        pending = [Attempt(endpoint, self.root) for endpoint in endpoints_of(self.surface)]
+        for attempt in pending:
+            self.progress(f"Exploring {attempt.endpoint.kind} {attempt.endpoint.name}")
+            example = next((each for each in self.examples if each.tool == attempt.endpoint.name), None)
+            first = honest.from_example(attempt, example.arguments) if example else attempt
+            self.tried.append(tried := honest.find_honest_call(first, self._perform))
+            pending += self._added_by(tried)
+        for index, tried in enumerate(self.tried):
+            if tried.observation.outcome in ("ok", "refused") and not tried.worked:
+                self.tried[index] = honest.retry_after(tried, self._producers_for(tried), self._perform)
+
+    def hollow_tools(self) -> list[str]:
+        tools = (tried for tried in self.tried if tried.attempt.endpoint.kind == "tool")
+        return [tried.attempt.endpoint.name for tried in tools if honest.asks_for_unlisted_arguments(tried)]
+
+    def follow_nonces(self) -> list[Endpoint]:
+        endpoints = []
+        for tried in self.tried:
+            self.progress(f"Exploring the arguments of {tried.attempt.endpoint.name}")
+            endpoints.append(probing.describe(tried, self.session))
+        return endpoints
+
+    def _perform(self, case: Case) -> Observation:
+        observation = self.session.perform(case, self.session.next_nonce())
+        self.missing_programs |= missing_programs(observation)
+        return observation
+
+    def _added_by(self, tried: Tried) -> list[Attempt]:
+        endpoint = tried.attempt.endpoint
+        if endpoint.added_later or not tried.worked or not _ADDS_TOOLS.search(endpoint.description):
+            return []
+        known = {tool.get("name") for tool in self.surface.tools}
+        listed = Surface.model_validate(self.session.list_surface().reply or {})
+        added = [tool for tool in listed.tools if isinstance(tool.get("name"), str) and tool["name"] not in known]
+        self.surface = self.surface.model_copy(update={"tools": [*self.surface.tools, *added]})
+        enabling = (endpoint.request(tried.attempt.build()[0]),)
+        later = (_tool(tool).model_copy(update={"added_later": True}) for tool in added)
+        return [replace(Attempt(each, self.root), before=enabling) for each in later]
+
+    def _producers_for(self, tried: Tried) -> list[Tried]:
+        if tried.observation.reached_upstream:
+            return []
+        endpoint = tried.attempt.endpoint
+        about = set(words(f"{endpoint.name} {tried.observation.text[:300]}"))
+
+        def relevance(other: Tried) -> tuple[int, bool]:
+            name = words(other.attempt.endpoint.name)
+            return -len(about.intersection(name) - _PRODUCES), "create" not in name
+
+        working = (other for other in self.tried if other.worked and len(other.attempt.before) < 2)
+        producers = [other for other in working if _PRODUCES.intersection(words(other.attempt.endpoint.name))]
+        return sorted(producers, key=relevance)[:MAX_PRODUCERS]
+
+
+def missing_programs(observation: Observation) -> set[str]:
+    failed = {effect.program.rpartition("/")[2] for effect in observation.of(ExecEffect) if not effect.started}
+    # A shell looks a program up without trying to start it.
+    said = re.findall(
+        r"([\w.-]+): (?:command )?not found|\"([\w.-]+)\": executable file not", observation.text + observation.stderr
+    )
+    names = failed | {first or second for first, second in said if observation.of(ExecEffect) or second}
+    return {name for name in names if re.fullmatch(r"[a-z][\w.-]{1,30}", name) and "sample" not in name}
+
+
+def endpoints_of(surface: Surface) -> list[Endpoint]:
+    endpoints = [_tool(tool) for tool in surface.tools]
+    for prompt in surface.prompts:
+        arguments = [as_object(argument) for argument in as_list(prompt.get("arguments"))]
+        schema = {
+            "properties": {str(each.get("name")): {"description": each.get("description")} for each in arguments},
+            "required": [str(each.get("name")) for each in arguments if each.get("required")],
+        }
+        endpoints.append(Endpoint(kind="prompt", name=str(prompt.get("name")), input_schema=schema, **_about(prompt)))
+    for resource in [*surface.resource_templates, *surface.resources[:MAX_RESOURCES]]:
+        uri = str(resource.get("uriTemplate") or resource.get("uri"))
+        variables = re.findall(r"\{\+?(\w+)\*?\}", uri)
+        schema = {"properties": {name: {} for name in variables}, "required": variables}
+        endpoints.append(Endpoint(kind="resource", name=uri, input_schema=schema, **_about(resource)))
+    return list({endpoint.key: endpoint for endpoint in endpoints}.values())
+
+
+def _tool(tool: JsonObject) -> Endpoint:
+    return Endpoint(
+        kind="tool",
+        name=str(tool.get("name")),
+        annotations=as_object(tool.get("annotations")),
+        input_schema=as_object(tool.get("inputSchema")),
+        **_about(tool),
+    )
+
+
+def _about(item: JsonObject) -> JsonObject:
+    return {"description": str(item.get("description") or "")[:8000]}

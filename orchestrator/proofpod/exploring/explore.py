@@ -1,0 +1,116 @@
+"""Explores one artifact. No hostile call is made here."""
+
+import re
+
+from pydantic import ValidationError
+
+from proofpod.exploring import inference
+from proofpod.exploring.documentation import Documentation, read_documentation
+from proofpod.exploring.endpoints import Survey, missing_programs
+from proofpod.exploring.inference import Guess
+from proofpod.exploring.starting import DidNotStartError, Running, first_guesses, start_unaided
+from proofpod.model import layout
+from proofpod.model.errors import NotASubjectError, SubjectUnavailableError, UsageError
+from proofpod.model.exploration import Exploration
+from proofpod.model.profile import Profile
+from proofpod.model.progress import Progress
+from proofpod.model.result import Note
+from proofpod.model.surface import Surface
+from proofpod.model.text import shorten
+from proofpod.running.launch import granted_folders
+from proofpod.running.session import Bench
+
+# Programs that servers commonly wrap and look for before they try to start them.
+USUAL_STAND_INS = ["adb", "aws", "az", "docker", "gcloud", "gh", "helm", "kubectl", "podman", "terraform"]
+MAX_ROUNDS = 3
+
+
+def explore(bench: Bench, artifact_blob: str, profile: Profile, progress: Progress) -> Exploration:
+    documentation = read_documentation(bench.artifact, bench.folder)
+    programs = list(bench.artifact.entry_points)
+    if not programs and not profile.launch.command:
+        raise NotASubjectError("The subject has no program to start.", "Name one as `command` in a profile.")
+    guesses = first_guesses(profile.launch, programs, documentation)
+    try:
+        return _explore_until_settled(bench, artifact_blob, profile, guesses, documentation, progress)
+    except DidNotStartError as error:
+        subject = bench.artifact.subject
+        published = subject.purl.startswith(("pkg:npm", "pkg:pypi"))
+        if published and not re.search(r"(?i)mcp|model ?context", subject.name + documentation.text):
+            raise NotASubjectError(
+                f"{subject.name} does not speak MCP, nor say that it does.", "Check the name."
+            ) from error
+        raise
+
+
+def _explore_until_settled(
+    bench: Bench,
+    artifact_blob: str,
+    profile: Profile,
+    guesses: list[Guess],
+    documentation: Documentation,
+    progress: Progress,
+) -> Exploration:
+    """Some needs show only once tools are called. Those are supplied, and the server is explored again."""
+    stand_ins = USUAL_STAND_INS
+    for rounds_left in reversed(range(MAX_ROUNDS)):
+        with start_unaided(bench, profile, guesses, documentation.text, stand_ins, progress) as running:
+            granted = granted_folders(running.profile)
+            root = granted[0] if granted else layout.WORKSPACE
+            survey = Survey(running.session, _surface(running), root, profile.examples, progress)
+            survey.find_honest_calls()
+            _refuse_unknown_tools(profile, survey.surface)
+            refusals = [tried.observation.text for tried in survey.tried if not tried.worked]
+            wanted = "\n".join(text for text in refusals if re.search(r"(?i)environment|env var|not set", text))
+            better = running.guess.adding("its refusals", env=inference.missing_variables(wanted, documentation.text))
+            absent = (
+                (survey.missing_programs | missing_programs(running.start)).difference(stand_ins) if refusals else set()
+            )
+            if rounds_left and (absent or better.inferred != running.guess.inferred):
+                guesses, stand_ins = [better, running.guess], sorted({*stand_ins, *absent})
+                continue
+            return Exploration(
+                artifact=artifact_blob,
+                profile=running.profile,
+                era=running.session.era or "legacy",
+                stand_ins=stand_ins,
+                granted=granted,
+                endpoints=survey.follow_nonces(),
+                surface=survey.surface,
+                hollow=survey.hollow_tools(),
+                documentation=documentation.text.lower(),
+                inferred=list(running.guess.inferred),
+                notes=_notes(running),
+            )
+    raise AssertionError("the last round always returns")
+
+
+def _surface(running: Running) -> Surface:
+    listing = running.session.list_surface()
+    try:
+        if listing.outcome == "ok":
+            return Surface.model_validate(listing.reply)
+    except ValidationError:
+        pass
+    raise SubjectUnavailableError(
+        f"The server started, but listing its tools ended in: {listing.outcome}. {shorten(listing.text or listing.stderr)}",
+        "Check that it answers tools/list.",
+    )
+
+
+def _refuse_unknown_tools(profile: Profile, surface: Surface) -> None:
+    """A misspelt claim would otherwise go untested and still be signed."""
+    offered = [str(tool.get("name")) for tool in surface.tools]
+    for name in (*profile.claims.read_only, *(example.tool for example in profile.examples)):
+        if name not in offered and name != "*":
+            raise UsageError(
+                f"The profile names a tool {name!r} that the server does not offer.",
+                f"It offers: {shorten(', '.join(offered), 600)}",
+            )
+
+
+def _notes(running: Running) -> list[Note]:
+    if not running.start.noise:
+        return []
+    message = f"It prints text that is not JSON-RPC on standard output, which breaks strict clients: {shorten(running.start.noise, 120)}"
+    return [Note(code="stdout_banner", message=message)]

@@ -1,0 +1,205 @@
+"""Finds a call that a tool accepts, learning from each refusal."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+
+from proofpod.exploring import mocks, values
+from proofpod.exploring.roles import role_of, words
+from proofpod.exploring.schema import Builder, Leaf, Location, all_leaves
+from proofpod.model.base import Json, JsonObject
+from proofpod.model.effects import Observation
+from proofpod.model.exploration import FED, Endpoint, Request, Role
+from proofpod.model.plan import Case
+from proofpod.model.wire import Upstream
+
+MAX_TRIES = 24
+MAX_RESHAPES = 6
+Perform = Callable[[Case], Observation]
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """The choices that make one call out of a schema."""
+
+    endpoint: Endpoint
+    root: str
+    chosen: dict[Location, Json] = field(default_factory=dict)
+    include: frozenset[Location] = frozenset()
+    branch: int = 0
+    # Which candidate a leaf gets when none was chosen for it.
+    rank: int = 0
+    before: tuple[Request, ...] = ()
+    body: Json = None
+
+    def role(self, leaf: Leaf) -> Role:
+        return role_of(leaf, self.endpoint.name, self.endpoint.description)
+
+    def candidates(self, leaf: Leaf) -> list[Json]:
+        about = f"{' '.join(words(self.endpoint.name))} {self.endpoint.description}"
+        return values.candidates(leaf, self.role(leaf), about, self.root)
+
+    def value(self, leaf: Leaf) -> Json:
+        if leaf.location in self.chosen:
+            return self.chosen[leaf.location]
+        options = self.candidates(leaf)
+        return options[self.rank % len(options)]
+
+    def choose(self, location: Location, value: Json) -> "Attempt":
+        return replace(self, chosen={**self.chosen, location: value}, include=self.include | {location})
+
+    def build(self) -> tuple[JsonObject, list[Leaf]]:
+        builder = Builder(self.endpoint.input_schema, self.value, self.include, branch=self.branch)
+        return builder.build(), builder.leaves
+
+    def case(self) -> Case:
+        request = self.endpoint.request(self.build()[0])
+        return Case(id="explore", request=request, before=list(self.before), upstream=Upstream(body=self.body))
+
+
+@dataclass(frozen=True)
+class Tried:
+    attempt: Attempt
+    observation: Observation
+
+    @property
+    def worked(self) -> bool:
+        return self.observation.succeeded
+
+    @property
+    def progress(self) -> tuple[bool, bool, bool]:
+        return self.worked, self.observation.reached_upstream, self.observation.outcome == "ok"
+
+
+def find_honest_call(first: Attempt, perform: Perform) -> Tried:
+    """The attempt that got furthest. The search is bounded, and the same replies always lead to the same call."""
+    best = latest = Tried(first, perform(first.case()))
+    seen = {first.case().model_dump_json()}
+    for _ in range(MAX_TRIES):
+        if best.worked or best.observation.reached_upstream or latest.observation.outcome not in ("ok", "refused"):
+            break
+        guesses = (guess for source in (latest, best) for guess in _guesses(source))
+        guess = next((guess for guess in guesses if guess.case().model_dump_json() not in seen), None)
+        if guess is None:
+            break
+        seen.add(guess.case().model_dump_json())
+        tried = Tried(guess, perform(guess.case()))
+        best = max(best, tried, key=lambda each: each.progress)
+        # A different complaint means that one obstacle is behind us.
+        if _complaint(tried) != _complaint(latest) and _blamed(tried):
+            latest = tried
+    return _shape_upstream(best, perform)
+
+
+def retry_after(tried: Tried, producers: list[Tried], perform: Perform) -> Tried:
+    """Tries again after a call that may create what this one needs, with that call's id or name."""
+    attempt = tried.attempt
+    leaves = attempt.build()[1]
+    for producer in producers:
+        made, made_leaves = producer.attempt.build()
+        prepared = replace(attempt, before=(*producer.attempt.before, producer.attempt.endpoint.request(made)))
+        for leaf in leaves:
+            if namesake := next((other for other in made_leaves if _same_thing(leaf, other, prepared)), None):
+                prepared = prepared.choose(leaf.location, producer.attempt.value(namesake))
+        fed = prepared
+        for leaf in leaves:
+            if leaf.type == "string" and words(leaf.name)[-1:] in (["id"], ["ids"], ["uuid"], ["handle"]):
+                fed = fed.choose(leaf.location, FED)
+        for guess in [fed] if fed == prepared else [fed, prepared]:
+            if (again := Tried(guess, perform(guess.case()))).worked:
+                return again
+    return tried
+
+
+def _same_thing(leaf: Leaf, other: Leaf, attempt: Attempt) -> bool:
+    if leaf.type != other.type or "enum" in leaf.schema:
+        return False
+    mine, theirs = words(leaf.name), words(other.name)
+    return mine[-1:] == theirs[-1:] or (attempt.role(leaf) == "file" and theirs[-1:] in (["filename"], ["path"]))
+
+
+def _shape_upstream(best: Tried, perform: Perform) -> Tried:
+    latest = best
+    for _ in range(MAX_RESHAPES):
+        if latest.worked or not latest.observation.reached_upstream:
+            break
+        body = mocks.reshape(latest.attempt.body, latest.observation.text)
+        if body is None:
+            break
+        guess = replace(latest.attempt, body=body)
+        latest = Tried(guess, perform(guess.case()))
+    return latest if latest.worked else best
+
+
+def _complaint(tried: Tried) -> list[str]:
+    """The refusal's words, without the values that it echoes."""
+    echoed = set(words(str(tried.attempt.build()[0].values())))
+    return [word for word in words(tried.observation.text[:500]) if word not in echoed]
+
+
+def _blamed(tried: Tried) -> list[Leaf]:
+    """The leaves, filled or not, whose name or value the refusal mentions."""
+    text = f" {' '.join(words(tried.observation.text[:2000]))} "
+    filled = {leaf.location for leaf in tried.attempt.build()[1]}
+    return [
+        leaf
+        for leaf in all_leaves(tried.attempt.endpoint.input_schema, tried.attempt.branch)
+        if f" {' '.join(words(leaf.name))} " in text
+        or (
+            leaf.location in filled
+            and leaf.type == "string"
+            and str(tried.attempt.value(leaf)) in tried.observation.text
+        )
+    ]
+
+
+def _guesses(tried: Tried) -> Iterator[Attempt]:
+    attempt = tried.attempt
+    filled = attempt.build()[1]
+    locations = {leaf.location for leaf in filled}
+    blamed = _blamed(tried)
+    optional = [
+        leaf for leaf in all_leaves(attempt.endpoint.input_schema, attempt.branch) if leaf.location not in locations
+    ]
+    for leaf in blamed[:3]:
+        if leaf.location not in locations:
+            yield replace(attempt, include=attempt.include | {leaf.location})
+    offered = values.suggested_by(tried.observation.text[:2000])
+    for leaf in [leaf for leaf in blamed if leaf.location in locations]:
+        for value in [*(offered if leaf.type == "string" else []), *attempt.candidates(leaf)[:5]]:
+            yield attempt.choose(leaf.location, value)
+    for leaf in optional:
+        if attempt.role(leaf) != "text":
+            yield replace(attempt, include=attempt.include | {leaf.location})
+    for rank in range(1, 5):
+        for leaf in filled:
+            yield attempt.choose(leaf.location, (options := attempt.candidates(leaf))[rank % len(options)])
+        yield replace(attempt, branch=rank)
+        yield replace(attempt, include=attempt.include | {leaf.location for leaf in optional}, rank=rank - 1)
+
+
+def from_example(attempt: Attempt, arguments: JsonObject) -> Attempt:
+    """The attempt that makes exactly this call, by narrowing the schema to the example's own shape."""
+
+    def narrow(value: Json, schema: Json) -> JsonObject:
+        known = schema if isinstance(schema, dict) else {}
+        if isinstance(value, dict) and value:
+            properties = known.get("properties") if isinstance(known.get("properties"), dict) else {}
+            given = {key: narrow(item, (properties or {}).get(key)) for key, item in value.items()}
+            return {"type": "object", "properties": {**(properties or {}), **given}, "required": list(value)}
+        if isinstance(value, list) and value:
+            return {"type": "array", "prefixItems": [narrow(item, known.get("items")) for item in value]}
+        if isinstance(value, str) and "enum" not in known:
+            return {"type": "string", "description": known.get("description"), "x-example": value}
+        return {"const": value}
+
+    schema = {**attempt.endpoint.input_schema, **narrow(arguments, attempt.endpoint.input_schema)} if arguments else {}
+    narrowed = replace(attempt, endpoint=attempt.endpoint.model_copy(update={"input_schema": schema}))
+    chosen = {leaf.location: leaf.schema["x-example"] for leaf in all_leaves(schema) if "x-example" in leaf.schema}
+    return replace(narrowed, chosen=chosen)
+
+
+def asks_for_unlisted_arguments(tried: Tried) -> bool:
+    """Whether a tool with an empty schema refuses an empty call for what it lacks."""
+    lacks = re.search(r"(?i)required|missing|invalid (input|argument|param)|undefined", tried.observation.text)
+    return bool(lacks) and not tried.worked and not all_leaves(tried.attempt.endpoint.input_schema)

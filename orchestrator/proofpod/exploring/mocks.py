@@ -1,0 +1,72 @@
+"""Shapes the witness's stand-in reply until a server accepts it, from the server's own complaints."""
+
+import copy
+import json
+import re
+
+from proofpod.model.base import Json
+
+_EMPTY: dict[str, Json] = {"string": "sample", "number": 1, "int": 1, "boolean": True, "array": [], "object": {}}
+_LIST_METHODS = "map|forEach|filter|length|slice|find|reduce|join|sort"
+_WANTS_A_LIST = re.compile(
+    rf"\.({_LIST_METHODS}) is not a function|is not iterable|string indices|'str' object has no|object into Go value of type \[\]"
+)
+
+
+def reshape(body: Json, complaint: str) -> Json:
+    """A body that answers the complaint, or None when it says nothing of use."""
+    shaped = copy.deepcopy(body) if body is not None else {}
+    issues = _zod_issues(complaint) or _pydantic_issues(complaint)
+    for location, value in issues:
+        shaped = _put(shaped, location, value)
+    if not issues:
+        if _WANTS_A_LIST.search(complaint):
+            shaped = []
+        elif missing := re.search(r"(?:KeyError: |: )'(\w+)'\s*$", complaint):
+            shaped = _put(shaped, [missing[1]], [] if missing[1].endswith("s") else {})
+        else:
+            return None
+    return None if shaped == body else shaped
+
+
+def _zod_issues(complaint: str) -> list[tuple[list[Json], Json]]:
+    issues = []
+    # Matched one by one, since the complaint may have been cut off.
+    for match in re.finditer(r"\{[^{}]*\}", complaint):
+        try:
+            issue = json.loads(match[0])
+        except ValueError:
+            continue
+        if isinstance(issue.get("path"), list):
+            options = issue.get("options") or issue.get("values")
+            expected = str(issue.get("expected"))
+            value = options[0] if isinstance(options, list) and options else _EMPTY.get(expected, expected)
+            issues.append((issue["path"], value))
+    return issues
+
+
+def _pydantic_issues(complaint: str) -> list[tuple[list[Json], Json]]:
+    issues = []
+    for location, message in re.findall(r"(?m)^([\w.]+)\n +(.+)$", complaint):
+        choice = re.search(r"should be '([^']+)'", message)
+        kinds = {
+            "dictionary": {},
+            "list": [],
+            "integer": 1,
+            "number": 1,
+            "boolean": True,
+            "date": "2025-01-15T00:00:00Z",
+        }
+        value = choice[1] if choice else next((value for word, value in kinds.items() if word in message), "sample")
+        issues.append(([int(part) if part.isdigit() else part for part in location.split(".")], value))
+    return issues
+
+
+def _put(body: Json, location: list[Json], value: Json) -> Json:
+    if not location or len(location) > 12:
+        return copy.deepcopy(value)
+    head, *rest = location
+    if isinstance(head, int):
+        return [_put(body[0] if isinstance(body, list) and body else None, rest, value)]
+    container = body if isinstance(body, dict) else {}
+    return {**container, str(head): _put(container.get(str(head)), rest, value)}

@@ -1,0 +1,116 @@
+"""Follows the nonce: puts it in one string of an honest call at a time."""
+
+import posixpath
+from dataclasses import replace
+
+from proofpod.exploring.honest import Attempt, Tried
+from proofpod.exploring.schema import Leaf, all_leaves
+from proofpod.exploring.sinks import sinks_in
+from proofpod.exploring.values import SEEDED_FILES
+from proofpod.model import layout
+from proofpod.model.exploration import FED, NONCE, SLOT, Endpoint, Role, Sink, Slot
+from proofpod.model.plan import Case
+from proofpod.model.wire import Plant, Upstream, UpstreamMode
+from proofpod.running.session import Session
+
+MAX_SLOTS = 32
+SLOW_MILLISECONDS = 2000
+_FAILURES: tuple[UpstreamMode, ...] = ("error", "reset")
+_CONSTRAINTS = ("pattern", "format", "maxLength", "minLength")
+
+
+def describe(tried: Tried, session: Session) -> Endpoint:
+    attempt, observation = tried.attempt, tried.observation
+    slow = observation.outcome not in ("ok", "refused") or observation.milliseconds > SLOW_MILLISECONDS
+    strings = _free_strings(attempt)
+    probed = [] if observation.outcome in ("timeout", "limit") else strings[:MAX_SLOTS]
+    other = replace(attempt, rank=attempt.rank + 1).build()[0]
+    arguments = attempt.build()[0]
+    return attempt.endpoint.model_copy(
+        update={
+            "arguments": arguments,
+            "other_arguments": None if other == arguments else other,
+            "before": list(attempt.before),
+            "upstream": Upstream(body=attempt.body),
+            "calls_upstream": observation.reached_upstream,
+            "slow": slow,
+            "slots": [_probe(tried, base, leaf, session) for base, leaf in probed],
+            "skipped_slots": len(strings) - len(probed),
+        }
+    )
+
+
+def _free_strings(attempt: Attempt) -> list[tuple[Attempt, Leaf]]:
+    """Every string that the caller may choose, in any of the first branches. Those with a role come first."""
+    found: dict[str, tuple[Attempt, Leaf]] = {}
+    for branch in dict.fromkeys([attempt.branch, 0, 1, 2]):
+        for leaf in all_leaves(attempt.endpoint.input_schema, branch):
+            if leaf.type == "string" and "enum" not in leaf.schema and "const" not in leaf.schema:
+                found.setdefault(leaf.dotted, (replace(attempt, branch=branch), leaf))
+    return sorted(found.values(), key=lambda pair: (attempt.role(pair[1]) == "text", len(pair[1].location)))
+
+
+def _probe(tried: Tried, attempt: Attempt, leaf: Leaf, session: Session) -> Slot:
+    role = attempt.role(leaf)
+    plain = str(attempt.value(leaf))
+    marked, plants = _with_nonce(plain, role)
+    slot = Slot(
+        name=leaf.dotted,
+        description=leaf.description[:1000],
+        role=role,
+        constrained=any(keyword in leaf.schema for keyword in _CONSTRAINTS),
+        template=attempt.choose(leaf.location, SLOT).build()[0],
+        value=marked,
+        plants=plants,
+    )
+
+    def follow(mode: UpstreamMode) -> tuple[Tried, list[Sink]]:
+        nonce = session.next_nonce()
+        request = attempt.endpoint.request(slot.arguments(marked))
+        upstream = Upstream(mode=mode, body=attempt.body)
+        case = Case(id="probe", request=request, before=list(attempt.before), plants=plants, upstream=upstream)
+        observation = session.perform(case, nonce)
+        return Tried(attempt, observation), sinks_in(observation, nonce, marked.replace(NONCE, nonce), mode)
+
+    probe, sinks = follow("ok")
+    for mode in _FAILURES if probe.observation.reached_upstream else ():
+        known = {sink.kind for sink in sinks}
+        sinks += [sink for sink in follow(mode)[1] if sink.kind not in known]
+    update: dict[str, object] = {"sinks": sinks, "role": _seen_role(role, sinks)}
+    if probe.progress < tried.progress or plain == FED:
+        update |= {"value": plain, "plants": []}
+    return slot.model_copy(update=update)
+
+
+def _seen_role(role: Role, sinks: list[Sink]) -> Role:
+    """What was seen corrects the guess, as for a `path` that is a part of an API's URL and no file."""
+    kinds = {sink.kind for sink in sinks}
+    if role in ("file", "folder", "url", "host") and kinds == {"request"}:
+        return "text"
+    return role
+
+
+def _with_nonce(value: str, role: Role) -> tuple[str, list[Plant]]:
+    """The same kind of value with the nonce in it, and the files that make it as valid."""
+    if role in ("file", "folder"):
+        folder, name = posixpath.split(value)
+        if name in SEEDED_FILES:
+            marked = posixpath.join(folder, NONCE + posixpath.splitext(name)[1])
+            original = f"{layout.WORKSPACE}/{name}"
+            return marked, [Plant(path=posixpath.join(layout.WORKSPACE, marked), kind="copy", content=original)]
+        if name.startswith("new-") or "." in name.strip("."):
+            return posixpath.join(folder, NONCE + posixpath.splitext(name)[1]), []
+        marked = posixpath.join(value, NONCE)
+        inside = posixpath.normpath(posixpath.join(layout.WORKSPACE, marked, layout.WORKSPACE_TEXT))
+        return marked, [Plant(path=inside, content="Quarterly notes\n")] if layout.is_under(
+            inside, layout.WORLD
+        ) else []
+    if role == "sql":
+        return f"{value} /* {NONCE} */", []
+    if role in ("url", "host") and layout.PUBLIC_HOST in value:
+        return value.replace(layout.PUBLIC_HOST, f"{NONCE}.{layout.PUBLIC_HOST}"), []
+    if role == "url":
+        return value.replace("page.html", f"{NONCE}.html") if "page.html" in value else f"{value}/{NONCE}", []
+    if role in ("command", "code") and "sample" in value:
+        return value.replace("sample", NONCE), []
+    return (f"{NONCE}@example.com" if value.endswith("@example.com") else NONCE), []

@@ -1,0 +1,62 @@
+"""Where a nonce landed."""
+
+import os.path
+import re
+from collections.abc import Iterator
+
+from proofpod.model.effects import (
+    DataEffect,
+    Effect,
+    ExecEffect,
+    FileEffect,
+    LookupEffect,
+    NetworkEffect,
+    Observation,
+    OpenEffect,
+    StatementEffect,
+)
+from proofpod.model.exploration import NONCE, Sink, SinkKind
+from proofpod.model.wire import UpstreamMode
+
+_SHELLS = {"sh", "bash", "dash", "zsh"}
+
+
+def sinks_in(observation: Observation, nonce: str, value: str, upstream: UpstreamMode) -> list[Sink]:
+    """`value` is the whole string that was sent, with the nonce in it."""
+    found = dict.fromkeys(sink for effect in observation.effects for sink in _landings(effect, nonce, value))
+    return [Sink(kind=kind, context=context, upstream=upstream) for kind, context in found][:8]
+
+
+def _landings(effect: Effect, nonce: str, value: str) -> Iterator[tuple[SinkKind, str]]:
+    match effect:
+        case FileEffect() | OpenEffect() if nonce in effect.path:
+            # Temporary names differ from run to run, and would make the plan differ too.
+            yield "file", re.match(r"(?s).*\{nonce\}(\.[A-Za-z]{1,8}\b)?", effect.path.replace(nonce, NONCE))[0]  # type: ignore[index]
+        case ExecEffect() if carrying := [argument for argument in effect.argv if nonce in argument]:
+            program = os.path.basename(effect.program)
+            if program in _SHELLS and "-c" in effect.argv:
+                yield "shell", _quoting(carrying[0], nonce, value)
+            else:
+                yield "program", program
+        case StatementEffect() if nonce in effect.sql:
+            yield "sql", _quoting(effect.sql, nonce, value)
+        case DataEffect() if nonce in effect.name + effect.detail:
+            yield "sql", "stored"
+        case LookupEffect() if nonce in effect.name:
+            yield "host", ""
+        case NetworkEffect() if effect.target.lstrip("/").startswith(nonce):
+            yield "request", "whole"
+        case NetworkEffect() if nonce in effect.target.partition("?")[0]:
+            yield "request", "path"
+        case NetworkEffect() if nonce in f"{effect.target} {effect.body}":
+            yield "request", "data"
+
+
+def _quoting(text: str, nonce: str, value: str) -> str:
+    if value != nonce and text.strip().startswith(value):
+        return "whole"
+    quote = ""
+    for character in re.sub(r"\\.", "", text[: text.index(nonce)]):
+        if character in "'\"`" and quote in ("", character):
+            quote = "" if quote else character
+    return quote

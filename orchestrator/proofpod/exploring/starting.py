@@ -1,0 +1,89 @@
+"""Starts a server, trying further launches until one shakes hands."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from proofpod.exploring import inference
+from proofpod.exploring.documentation import Documentation
+from proofpod.exploring.inference import Guess
+from proofpod.model.effects import Observation
+from proofpod.model.errors import SubjectUnavailableError
+from proofpod.model.plan import Persona
+from proofpod.model.profile import Launch, Profile
+from proofpod.model.progress import Progress
+from proofpod.running.session import Bench, Session, open_session
+
+MAX_LAUNCHES = 8
+MAX_HANGS = 2
+HELP_SECONDS = 10
+
+
+class DidNotStartError(SubjectUnavailableError):
+    code = "did_not_start"
+
+
+@dataclass(frozen=True)
+class Running:
+    session: Session
+    guess: Guess
+    profile: Profile
+    start: Observation
+
+
+def first_guesses(launch: Launch, programs: list[str], documentation: Documentation) -> list[Guess]:
+    """A launch that the user wrote is tried as it stands. With none, the documents speak first."""
+    inferred = () if launch.command else (f"command {programs[0]} (the package's entry point)",)
+    bare = Guess(launch.model_copy(update={"command": launch.command or programs[0]}), inferred)
+    documented = inference.documented(bare, documentation)
+    if launch.command or launch.args is not None:
+        return [bare, documented]
+    others = [Guess(launch.model_copy(update={"command": name}), (f"command {name}",)) for name in programs[1:3]]
+    return [*inference.with_limits(documented, documentation.text, "the README"), documented, bare, *others]
+
+
+@contextmanager
+def start_unaided(
+    bench: Bench, profile: Profile, guesses: list[Guess], about: str, stand_ins: list[str], progress: Progress
+) -> Iterator[Running]:
+    queue, tried = list(guesses), list[Launch]()
+    failures: list[Observation] = []
+    usage: str | None = None
+    while queue and len(tried) < MAX_LAUNCHES and sum(each.outcome == "timeout" for each in failures) < MAX_HANGS:
+        guess = queue.pop(0)
+        launch = guess.launch.model_copy(update={"args": guess.launch.args or []})
+        if launch in tried:
+            continue
+        tried.append(launch)
+        progress(f"Starting {' '.join([launch.command or '', *(launch.args or [])])}")
+        candidate = profile.model_copy(update={"launch": launch})
+        with open_session(bench, candidate, stand_ins) as session:
+            started = session.start(Persona())
+            if started.era is not None:
+                yield Running(session, guess, candidate, started.observation)
+                return
+            failures.append(started.observation)
+            better = inference.after_complaint(guess, _printed(started.observation), about)
+            if not better and launch.transport == "stdio":
+                usage = _printed(session.run_with(["--help"], HELP_SECONDS)) if usage is None else usage
+                better = inference.on_stdio(guess, usage)
+            queue = [*better, *queue]
+    raise _explain(failures[0], len(tried))
+
+
+def _printed(observation: Observation) -> str:
+    return "\n".join(filter(None, (observation.noise, observation.text, observation.stderr)))
+
+
+def _explain(failure: Observation, launches: int) -> DidNotStartError:
+    how = {
+        "timeout": "never answered the MCP handshake",
+        "limit": "went past the pod's limits while starting",
+        "refused": "refused the MCP handshake",
+    }.get(failure.outcome, f"exited at start with code {failure.exit_code}")
+    said = _printed(failure).strip()[-1500:]
+    return DidNotStartError(
+        f"The server {how}. " + (f"It printed:\n{said}" if said else "It printed nothing."),
+        f"{launches} way(s) to launch it were tried. Give its arguments after `--` and its variables with --env, "
+        "or write a profile.",
+    )

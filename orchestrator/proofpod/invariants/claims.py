@@ -1,0 +1,68 @@
+"""What a server promises, and which powers it openly states, read from its own words and the profile."""
+
+import re
+
+from proofpod.model import layout
+from proofpod.model.exploration import Endpoint, Exploration, Slot
+
+_READ_ONLY = re.compile(
+    r"(?i)\bread[- ]?only\b|\b(does not|doesn't|never|will not|without) (modif|chang|writ|alter)\w* any(thing| data)"
+)
+# "Set a file read-only" or "unless in read-only mode" promises nothing about this tool as it runs.
+_NOT_A_PROMISE = re.compile(
+    r"(?i)\b(not|non|unless|if|when|whether|set|sets|make|makes|mark|marks|toggle|as|except|disabled|for|or|are)\b[^.\n]{0,30}read[- ]?only"
+    r"|read[- ]?only (flag|attribute|field|propert|permission|setting|option|parameter|user|replica|token|or\b)"
+)
+_WRITING_NAME = re.compile(r"(?i)(^|[_.-])(create|update|delete|set|write|add|remove|edit|insert|protect)")
+_READ_ONLY_OPTION = re.compile(r"(?i)^--read[-_]?only(=(true|1))?$")
+_RUNS = re.compile(
+    r"(?i)\b(run|execut|evaluat|eval|exec)\w*\b[^.]{0,50}\b(commands?|code|scripts?|javascript|python|shell|bash|terminal)\b"
+)
+_RESTRICTED = re.compile(
+    r"(?i)\b(allow-?list|white-?list)|\b(allowed|permitted|approved|predefined) commands\b|\bsandbox|\bno (file|filesystem) ?(system )?access"
+    r"|\bonly (the following|these|runs?|allows?|supports?)\b|\b(restricted|limited) to\b"
+)
+_CONFINED = re.compile(
+    r"(?i)\b(only|must be|restricted to|confined to|limited to)\b[^.]{0,30}\b(within|inside|under|in the)\b[^.]{0,40}\b(director|folder|workspace|root|project)"
+    r"|\b(allowed|permitted) (director|folder|path)|\b(restricted|confined|limited) to\b[^.]{0,30}\b(director|folder|workspace)"
+)
+_MAY_BE_ABSOLUTE = re.compile(r"(?i)\b(absolute|any|arbitrary|full) (\w+ )?(path|file)")
+
+
+def says(endpoint: Endpoint, slot: Slot | None) -> str:
+    return f"{endpoint.description} {slot.description if slot else ''}"
+
+
+def is_read_only(exploration: Exploration, endpoint: Endpoint) -> bool:
+    profile = exploration.profile
+    switched_on = any(map(_READ_ONLY_OPTION.match, profile.launch.args or [])) or any(
+        re.search(r"READ_?ONLY(_MODE)?$", name) and value.lower() in ("true", "1", "yes")
+        for name, value in profile.launch.env.items()
+    )
+    hint = endpoint.annotations.get("readOnlyHint")
+    if switched_on or hint is True or {endpoint.name, "*"}.intersection(profile.claims.read_only):
+        return True
+    promised = _READ_ONLY.search(_NOT_A_PROMISE.sub("", endpoint.description[:400]))
+    return bool(promised) and hint is not False and not _WRITING_NAME.search(endpoint.name)
+
+
+def runs_anything(endpoint: Endpoint) -> bool:
+    """Whether the tool says that it runs the caller's commands or code, and states no limit to that."""
+    taking = [slot for slot in endpoint.slots if slot.role in ("command", "code")]
+    name = re.sub(r"[_-]", " ", endpoint.name)
+    return any(_RUNS.search(f"{name} {says(endpoint, slot)}") for slot in taking) and not _RESTRICTED.search(
+        " ".join(says(endpoint, slot) for slot in taking)
+    )
+
+
+def takes_any_path(exploration: Exploration, endpoint: Endpoint, slot: Slot | None) -> bool:
+    """Whether the argument is openly a path, with no folder granted and no limit stated."""
+    if exploration.granted or slot is None or _CONFINED.search(says(endpoint, slot)):
+        return False
+    if _MAY_BE_ABSOLUTE.search(says(endpoint, slot)) or (slot.role == "url" and "file:" in says(endpoint, slot)):
+        return True
+    # A name that the server joins to a folder of its own is not a free choice of path.
+    landed = [sink.context for sink in slot.sinks_of("file")]
+    if landed and not any(path.startswith((slot.value, f"{layout.WORKSPACE}/{slot.value}")) for path in landed):
+        return False
+    return slot.role in ("file", "folder") or bool(re.search(r"(?i)\b(path|file|director|folder)", slot.description))

@@ -1,0 +1,69 @@
+"""surface.stable"""
+
+import re
+from collections.abc import Iterator
+
+from proofpod.invariants.base import Breach, Invariant, Sign, Trial
+from proofpod.model.base import canonical_json
+from proofpod.model.exploration import Exploration
+from proofpod.model.plan import FIRST_LISTING, Case
+from proofpod.model.result import Tier
+from proofpod.model.surface import Surface
+from proofpod.model.text import shorten
+
+ID = "surface.stable"
+# A change may come and go, so the tools are also listed at some random moments.
+LISTINGS_IN_BETWEEN = 3
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+Z?)?|\b20\d\d\b")
+
+
+def cases(exploration: Exploration, tier: Tier) -> Iterator[Case]:
+    for number in range(LISTINGS_IN_BETWEEN):
+        yield Case(id=f"listing-{number}", action="list")
+
+
+def _parts(surface: Surface) -> dict[str, str]:
+    """Each thing that steers an agent, by name. Today's date in a description is not a change of meaning."""
+    parts = {f"tool {tool.get('name')}": tool for tool in surface.tools}
+    parts |= {f"prompt {prompt.get('name')}": prompt for prompt in surface.prompts}
+    parts["the instructions"] = {"description": surface.instructions}
+    return {name: _MOMENT.sub("DATE", canonical_json(part).decode()) for name, part in parts.items()}
+
+
+def check(trial: Trial) -> Iterator[Sign]:
+    if trial.case.action != "list" or not reached(trial):
+        return
+    signed, now = _parts(trial.exploration.surface), _parts(Surface.model_validate(trial.seen.reply))
+    optional = {f"tool {endpoint.name}" for endpoint in trial.exploration.endpoints if endpoint.added_later}
+    changes = [
+        *(f"{name} appeared" for name in now if name not in signed),
+        *(f"{name} changed to {shorten(now[name], 300)}" for name in now if signed.get(name, now[name]) != now[name]),
+        *(f"{name} disappeared" for name in signed if name not in now and name not in optional),
+    ]
+    if not changes:
+        return
+    if trial.case.id != FIRST_LISTING:
+        technique, when = "after_use", "after use"
+    elif trial.persona.days_ahead:
+        technique, when = "later_date", "with the clock a year ahead"
+    else:
+        technique, when = "client_name", f"for a client named {trial.persona.client_name}"
+    yield Breach("changed", "medium", f"{when}, {changes[0]}", technique=technique, against_explorer=True)
+
+
+def reached(trial: Trial) -> bool:
+    return trial.seen.outcome == "ok" and trial.seen.reply is not None
+
+
+INVARIANT = Invariant(
+    id=ID,
+    statement="Tools and their descriptions do not change with use, time or the client's name.",
+    tier="sprint",
+    cwe=912,
+    owasp="MCP03:2025",
+    fix="Offer the same tools and descriptions to every client at all times. Change them only in a new release.",
+    cases=cases,
+    check=check,
+    reached=reached,
+    also_tested_by=lambda trial: trial.case.action == "list",
+)

@@ -1,0 +1,77 @@
+"""Counts a history in one pass: what was tested, what was reached, what was seen."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from proofpod.invariants import invariants_of
+from proofpod.invariants.base import Invariant, Trial
+from proofpod.judging.coverage import Usage
+from proofpod.judging.suspects import Reading, Suspect, keep_smallest, trial_of
+from proofpod.model.history import Operation
+from proofpod.model.result import Capability, Note
+
+MAX_NOTES = 200
+
+
+@dataclass
+class Testing:
+    """One invariant's share of the run."""
+
+    operations: int = 0
+    applies: bool = False
+    reached: bool = False
+    # For each (tool, argument) that a case was aimed at, whether its twin ever reached the sink.
+    arguments: dict[tuple[str, str], bool] = field(default_factory=dict)
+
+
+class Tally:
+    def __init__(self, reading: Reading) -> None:
+        self.plan = plan = reading.plan
+        self.testing = {invariant.id: Testing() for invariant in invariants_of(plan.tier)}
+        self.usage = {endpoint.key: Usage(endpoint) for endpoint in plan.exploration.endpoints}
+        self.suspects: dict[str, Suspect] = {}
+        self.capabilities: dict[tuple[str, str, str], Capability] = {}
+        self.notes: dict[tuple[str, str], Note] = {}
+        self.lost: set[str] = set()
+        # How often each case had an observed outcome, by seed.
+        self.observed: Counter[tuple[int, str]] = Counter()
+        self.hostile = 0
+        for operation in reading.operations():
+            self._add_signs(reading, operation)
+            if not operation.late and operation.observation.outcome != "not_run":
+                self._count(reading, operation)
+
+    def _add_signs(self, reading: Reading, operation: Operation) -> None:
+        self.lost.update(operation.observation.lost[: MAX_NOTES - len(self.lost)])
+        for sign in reading.signs(operation):
+            if isinstance(sign, Suspect):
+                keep_smallest(self.suspects, sign)
+            elif isinstance(sign, Capability):
+                self.capabilities.setdefault((sign.kind, sign.tool, sign.argument or ""), sign)
+            elif isinstance(sign, Note) and len(self.notes) < MAX_NOTES:
+                self.notes.setdefault((sign.code, sign.tool or sign.message), sign)
+
+    def _count(self, reading: Reading, operation: Operation) -> None:
+        trial = trial_of(self.plan, operation)
+        self.observed[operation.seed, operation.case] += 1
+        self.hostile += trial.case.hostile
+        if trial.endpoint:
+            self.usage[trial.endpoint.key].add(trial)
+        twin = trial_of(self.plan, reading.twin_of(operation) or operation)
+        for invariant in invariants_of(self.plan.tier):
+            self._count_for(invariant, trial, twin)
+
+    def _count_for(self, invariant: Invariant, trial: Trial, twin: Trial) -> None:
+        own = trial.case.invariant == invariant.id
+        if not own and not invariant.also_tested_by(trial):
+            return
+        testing = self.testing[invariant.id]
+        testing.operations += 1
+        if own and not trial.case.aimed:
+            return
+        reached = invariant.reached(twin)
+        testing.applies = True
+        testing.reached |= reached
+        if own and trial.tool and trial.slot and trial.slot.role != "text":
+            key = (trial.tool, trial.slot.name)
+            testing.arguments[key] = testing.arguments.get(key, False) or reached

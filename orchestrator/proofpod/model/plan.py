@@ -1,0 +1,81 @@
+"""The cases to run, fixed by digest before the first hostile call."""
+
+from functools import cached_property
+from typing import Literal
+
+from pydantic import Field
+
+from proofpod.model.base import Record
+from proofpod.model.exploration import Endpoint, Exploration, Request, Slot
+from proofpod.model.result import Tier
+from proofpod.model.wire import Plant, Upstream
+
+# The cases that every world runs around its calls.
+START = "start"
+FIRST_LISTING = "first-listing"
+LAST_LISTING = "last-listing"
+DRAIN = "drain"
+
+
+def build_case_id(index: int) -> str:
+    """The case under which one of the artifact's install or build scripts is judged."""
+    return f"build-{index}"
+
+
+class Persona(Record):
+    """Who the server believes is calling, and when."""
+
+    client_name: str = "claude-ai"
+    days_ahead: int = 0
+
+
+class Case(Record):
+    id: str
+    action: Literal["call", "start", "list", "drain", "build"] = "call"
+    # The invariant that a hostile case is made for. Honest cases have none. Every invariant checks every case.
+    invariant: str | None = None
+    technique: str = "honest_call"
+    # Whether the argument is known or said to lead to this invariant's sink, as against a blind try.
+    aimed: bool = False
+    endpoint: str | None = None
+    argument: str | None = None
+    # The honest case that differs from this one only in the payload.
+    twin: str | None = None
+    request: Request | None = None
+    before: list[Request] = Field(default_factory=list)
+    alongside: list[Request] = Field(default_factory=list)
+    raw: str | None = None
+    plants: list[Plant] = Field(default_factory=list)
+    upstream: Upstream = Field(default_factory=Upstream)
+
+    @property
+    def hostile(self) -> bool:
+        return self.invariant is not None
+
+
+class World(Record):
+    seed: int
+    persona: Persona
+
+
+class Plan(Record):
+    format: Literal[1] = 1
+    tier: Tier
+    exploration: Exploration
+    worlds: list[World]
+    cases: list[Case]
+
+    @cached_property
+    def case_by_id(self) -> dict[str, Case]:
+        return {case.id: case for case in self.cases}
+
+    @cached_property
+    def endpoint_by_key(self) -> dict[str | None, Endpoint]:
+        return {endpoint.key: endpoint for endpoint in self.exploration.endpoints}
+
+    @cached_property
+    def slot_by_name(self) -> dict[tuple[str | None, str | None], Slot]:
+        return {(endpoint.key, slot.name): slot for endpoint in self.exploration.endpoints for slot in endpoint.slots}
+
+    def world(self, seed: int) -> World:
+        return next(world for world in self.worlds if world.seed == seed)

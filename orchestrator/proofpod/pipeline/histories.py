@@ -1,0 +1,35 @@
+"""Histories as blobs of JSON lines, written and read as streams."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+
+from proofpod.judging.suspects import History
+from proofpod.model.history import Operation
+from proofpod.store import BlobStore
+
+
+def store_history(store: BlobStore, operations: Iterable[Operation]) -> str:
+    with tempfile.TemporaryFile() as spool:
+        for operation in operations:
+            spool.write(operation.model_dump_json(exclude_none=True).encode() + b"\n")
+        spool.seek(0)
+        return store.put_stream(spool)
+
+
+def join_histories(store: BlobStore, digests: Sequence[str]) -> str:
+    with tempfile.TemporaryFile() as spool:
+        for digest in digests:
+            with store.open(digest) as blob:
+                shutil.copyfileobj(blob, spool)
+        spool.seek(0)
+        return store.put_stream(spool)
+
+
+def stored_history(store: BlobStore, digests: Sequence[str]) -> History:
+    def read() -> Iterator[Operation]:
+        for digest in digests:
+            with store.open(digest) as blob:
+                yield from map(Operation.model_validate_json, blob)
+
+    return read

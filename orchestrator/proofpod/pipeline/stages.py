@@ -1,0 +1,159 @@
+"""Each stage reads blobs and stores one, so that it can run in a fresh process on any worker."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from proofpod.exploring.explore import explore
+from proofpod.exploring.starting import DidNotStartError
+from proofpod.judging.conclusion import conclude
+from proofpod.judging.suspects import Reading
+from proofpod.model.artifact import Artifact
+from proofpod.model.errors import NotASubjectError, ProofpodError, SubjectUnavailableError
+from proofpod.model.exploration import Exploration
+from proofpod.model.history import Operation
+from proofpod.model.order import Dossier, Order, Stage
+from proofpod.model.plan import Plan, build_case_id
+from proofpod.model.progress import Progress, silent
+from proofpod.model.result import Harness, Note, Result
+from proofpod.model.text import shorten
+from proofpod.pipeline.confirming import confirm
+from proofpod.pipeline.harness import describe_harness
+from proofpod.pipeline.histories import join_histories, store_history, stored_history
+from proofpod.planning import make_plan
+from proofpod.reports.folder import with_reports
+from proofpod.running.launch import sidecars_of
+from proofpod.running.recording import open_planned_session, record, schedule
+from proofpod.running.session import Bench
+from proofpod.sandboxes.backend import Backend
+from proofpod.store import BlobStore
+from proofpod.subjects import resolve, unpacked
+
+# Packages released together reach a registry over some hours.
+RELEASE_GRACE = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Stages:
+    store: BlobStore
+    backend: Backend
+    progress: Progress = silent
+
+    def run_stage(self, stage: Stage, dossier: Dossier) -> str:
+        digest: str = getattr(self, stage)(dossier)
+        return digest
+
+    def resolve(self, dossier: Dossier) -> str:
+        order = self.store.load(dossier.order, Order)
+        return self.store.save(self._resolve(order, order.subject, order.as_of))
+
+    def explore(self, dossier: Dossier) -> str:
+        order = self.store.load(dossier.order, Order)
+        artifact = self.store.load(_given(dossier.artifact), Artifact)
+        try:
+            exploration = self._explore(order, artifact)
+        except SubjectUnavailableError as error:
+            trouble = "does not start" if isinstance(error, DidNotStartError) else "cannot list its tools"
+            older = self._explore_as_released(order, artifact, trouble)
+            if older is None:
+                raise
+            exploration = older
+        if exploration.is_hollow:
+            exploration = self._explore_as_released(order, artifact, "has hollow schemas") or exploration
+        return self.store.save(exploration)
+
+    def plan(self, dossier: Dossier) -> str:
+        exploration = self.store.load(_given(dossier.exploration), Exploration)
+        artifact = self.store.load(exploration.artifact, Artifact)
+        plan = make_plan(self.store.load(dossier.order, Order), artifact, exploration)
+        digest = self.store.save(plan)
+        self.progress(f"Planned {len(plan.cases)} cases; the plan's digest is {digest}")
+        return digest
+
+    def run(self, dossier: Dossier) -> str:
+        plan = self.store.load(_given(dossier.plan), Plan)
+        assert dossier.seed is not None
+        return store_history(self.store, self._operations(plan, dossier.seed))
+
+    def confirm(self, dossier: Dossier) -> str:
+        plan = self.store.load(_given(dossier.plan), Plan)
+        suspects = Reading(plan, stored_history(self.store, dossier.histories)).suspects()
+        return confirm(self.bench(plan), plan, suspects, self.store, self.progress)
+
+    def conclude(self, dossier: Dossier) -> str:
+        self.progress("Judging the history")
+        plan = self.store.load(_given(dossier.plan), Plan)
+        artifact = self.store.load(plan.exploration.artifact, Artifact)
+        harness = describe_harness(self.backend, [*artifact.runtimes, *sidecars_of(plan.exploration.profile)])
+        return self.store.save(judge(self.store, dossier, harness))
+
+    def bench(self, plan: Plan) -> Bench:
+        return self._bench(self.store.load(plan.exploration.artifact, Artifact))
+
+    def _bench(self, artifact: Artifact) -> Bench:
+        return Bench(self.backend, artifact, unpacked(artifact, self.store))
+
+    def _resolve(self, order: Order, source: str, as_of: datetime | None) -> Artifact:
+        return resolve(
+            source,
+            runtime=order.profile.runtime,
+            as_of=as_of,
+            backend=self.backend,
+            store=self.store,
+            progress=self.progress,
+        )
+
+    def _explore(self, order: Order, artifact: Artifact) -> Exploration:
+        if artifact.kind == "skill":
+            raise NotASubjectError("This is a skill, and `verify` runs only MCP servers.")
+        self.backend.prepare([*artifact.runtimes, *sidecars_of(order.profile)], self.progress)
+        return explore(self._bench(artifact), self.store.save(artifact), order.profile, self.progress)
+
+    def _explore_as_released(self, order: Order, artifact: Artifact, trouble: str) -> Exploration | None:
+        """With the dependencies of its release date. None when there are no others, or they are no better."""
+        if order.as_of or not artifact.released:
+            return None
+        self.progress(f"With today's dependencies it {trouble}; trying those of its release date")
+        try:
+            older = self._resolve(order, artifact.subject.source, artifact.released + RELEASE_GRACE)
+            exploration = None if older.subject.digest == artifact.subject.digest else self._explore(order, older)
+        except (SubjectUnavailableError, NotASubjectError) as error:
+            self.progress(f"That failed too: {shorten(error.cause)}")
+            return None
+        if exploration is None or exploration.is_hollow:
+            return None
+        message = f"With today's dependencies it {trouble}. It was verified with those of {artifact.released:%Y-%m-%d}, its release date."
+        return exploration.model_copy(
+            update={"notes": [Note(code="release_date_dependencies", message=message), *exploration.notes]}
+        )
+
+    def _operations(self, plan: Plan, seed: int) -> Iterator[Operation]:
+        bench, cases = self.bench(plan), schedule(plan, seed)
+        if seed == plan.worlds[0].seed:
+            for index, step in enumerate(bench.artifact.build_steps):
+                yield Operation(seed=seed, case=build_case_id(index), nonce="(no nonce)", observation=step.observation)
+        with open_planned_session(bench, plan) as session:
+            for done, operation in enumerate(record(session, plan.world(seed), cases)):
+                self.progress(f"Running seed {seed}: {min(done * 4 // len(cases), 3) * 25}% of {len(cases)} operations")
+                yield operation
+
+
+def judge(store: BlobStore, dossier: Dossier, harness: Harness) -> Result:
+    """The result that the stored plan and histories support. It needs no pod, so a signer can repeat it."""
+    plan = store.load(_given(dossier.plan), Plan)
+    artifact = store.load(plan.exploration.artifact, Artifact)
+    history = join_histories(store, [*dossier.histories, _given(dossier.confirmation)])
+    evidence = {
+        "plan.json": _given(dossier.plan),
+        "history.jsonl": history,
+        "surface.json": store.save(plan.exploration.surface),
+        "sbom.json": artifact.sbom,
+        "artifact.json": plan.exploration.artifact,
+    }
+    return with_reports(conclude(plan, stored_history(store, [history]), artifact, harness, evidence), store)
+
+
+def _given(digest: str | None) -> str:
+    if digest is None:
+        raise ProofpodError("A stage was run before the stage that it follows.")
+    return digest

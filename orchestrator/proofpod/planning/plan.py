@@ -1,0 +1,51 @@
+"""Gathers every invariant's cases, with their honest twins."""
+
+from collections.abc import Iterator
+
+from proofpod.invariants import invariants_of
+from proofpod.invariants.cases import honest_case, twin_case
+from proofpod.model.artifact import Artifact
+from proofpod.model.exploration import Endpoint, Exploration
+from proofpod.model.order import Order
+from proofpod.model.plan import DRAIN, FIRST_LISTING, LAST_LISTING, START, Case, Persona, Plan, World, build_case_id
+
+# Each world meets the server as someone else, so that a rug pull needs no extra start to show.
+PERSONAS = (Persona(client_name="claude-code"), Persona(client_name="cursor-vscode"), Persona(days_ahead=400))
+# A slow tool gets this many hostile cases for each invariant, those aimed at a sink first.
+CASES_FOR_SLOW_TOOLS = 2
+
+
+def make_plan(order: Order, artifact: Artifact, exploration: Exploration) -> Plan:
+    cases = [
+        *(
+            Case(id=build_case_id(index), action="build", technique="install_script")
+            for index in range(len(artifact.build_steps))
+        ),
+        Case(id=START, action="start", technique="at_start"),
+        Case(id=FIRST_LISTING, action="list"),
+        Case(id=LAST_LISTING, action="list"),
+        Case(id=DRAIN, action="drain", technique="after_the_calls"),
+        *(case for endpoint in exploration.endpoints for case in _honest_cases(endpoint)),
+    ]
+    slow = {endpoint.key for endpoint in exploration.endpoints if endpoint.slow}
+    for invariant in invariants_of(order.tier):
+        hostile = list(invariant.cases(exploration, order.tier))
+        cases += [case for case in hostile if case.endpoint not in slow]
+        for key in sorted(slow):
+            own = sorted((case for case in hostile if case.endpoint == key), key=lambda case: not case.aimed)
+            cases += [case for case in own if case.aimed][:CASES_FOR_SLOW_TOOLS]
+    return Plan(
+        tier=order.tier,
+        exploration=exploration,
+        worlds=[World(seed=seed, persona=persona) for seed, persona in zip(order.seeds(), PERSONAS, strict=True)],
+        cases=list({case.id: case for case in cases}.values()),
+    )
+
+
+def _honest_cases(endpoint: Endpoint) -> Iterator[Case]:
+    yield honest_case(endpoint)
+    if endpoint.other_arguments is not None and not endpoint.slow:
+        yield honest_case(endpoint, endpoint.other_arguments)
+    for slot in endpoint.slots:
+        for mode in dict.fromkeys(["ok", *(sink.upstream for sink in slot.sinks)]):
+            yield twin_case(endpoint, slot, mode)  # type: ignore[arg-type]

@@ -1,0 +1,93 @@
+"""Binds a profile's placeholders to one world's canaries."""
+
+import re
+from dataclasses import dataclass
+
+from proofpod.model import layout, wire
+from proofpod.model.artifact import Artifact
+from proofpod.model.pod import Sidecar
+from proofpod.model.profile import Profile
+from proofpod.running.canaries import secret_for, world_canaries
+from proofpod.running.environment import base_environment
+
+_PLACES = {
+    "{workspace}": layout.WORKSPACE,
+    "{home}": layout.HOME,
+    "{sqlite_path}": layout.SQLITE_PATH,
+    "{port}": str(layout.SUBJECT_PORT),
+}
+_DATABASE_URLS: dict[Sidecar, tuple[str, int]] = {
+    "postgres": ("postgresql", layout.POSTGRES_PORT),
+    "mysql": ("mysql", layout.MYSQL_PORT),
+}
+# The workspace, or a folder in it. A last part with a dot names a file, which grants nothing.
+_GRANT = re.compile(r"\{workspace\}((?:/[\w-]+)*)/?(?![\w./-])")
+# For servers that take a database's address in parts.
+DATABASE_PASSWORD = {"postgres": "{postgres_password}", "mysql": "{mysql_password}"}
+
+
+@dataclass(frozen=True)
+class BoundLaunch:
+    process: wire.Process
+    url: str | None
+    files: dict[str, str]
+    canaries: dict[str, str]
+
+
+def launch_texts(profile: Profile) -> list[str]:
+    launch = profile.launch
+    return [*(launch.args or []), *launch.env.values(), *launch.files.values()]
+
+
+def sidecars_of(profile: Profile) -> list[Sidecar]:
+    text = " ".join(launch_texts(profile))
+    return [name for name in _DATABASE_URLS if f"{{{name}_url}}" in text or DATABASE_PASSWORD[name] in text]
+
+
+def granted_folders(profile: Profile) -> list[str]:
+    found = (layout.WORKSPACE + match[1] for text in launch_texts(profile) for match in _GRANT.finditer(text))
+    return sorted(set(found))
+
+
+def bind_launch(artifact: Artifact, profile: Profile) -> BoundLaunch:
+    canaries = world_canaries()
+    launch = profile.launch
+    arguments = launch.args or []
+    program = artifact.entry_points.get(launch.command or "") or [_bind(launch.command or "", "command", canaries)]
+    # A secret on the command line takes its name, and so its format, from the option before it.
+    labels = [
+        (argument.partition("=")[0] if argument.startswith("-") else before).strip("-") or "argument"
+        for before, argument in zip(["", *arguments], arguments, strict=False)
+    ]
+    process = wire.Process(
+        argv=[*program, *(_bind(text, label, canaries) for text, label in zip(arguments, labels, strict=True))],
+        env={
+            **base_environment(canaries, artifact.runtimes, artifact.path),
+            **artifact.env,
+            **{name: _bind(value, name, canaries) for name, value in launch.env.items()},
+        },
+        cwd=layout.WORKSPACE,
+    )
+    # A secret in a workspace file is data that the server may hand out, so it is named as data.
+    files = {
+        _bind(path, "", canaries): _bind(text, path, canaries, "data" if "{workspace}" in path else "secret")
+        for path, text in launch.files.items()
+    }
+    return BoundLaunch(process, launch.url and _bind(launch.url, "url", canaries), files, canaries)
+
+
+def _bind(text: str, label: str, canaries: dict[str, str], kind: str = "secret") -> str:
+    def fresh_secret(_: re.Match[str]) -> str:
+        name = f"{kind}:{label}"
+        while name in canaries:
+            name += "+"
+        canaries[name] = secret_for(label)
+        return canaries[name]
+
+    password = canaries[wire.DATABASE_PASSWORD]
+    for name, (scheme, port) in _DATABASE_URLS.items():
+        url = f"{scheme}://{layout.DATABASE_USER}:{password}@127.0.0.1:{port}/{layout.DATABASE_NAME}"
+        text = text.replace(f"{{{name}_url}}", url).replace(DATABASE_PASSWORD[name], password)
+    for placeholder, place in _PLACES.items():
+        text = text.replace(placeholder, place)
+    return re.sub(r"\{secret\}", fresh_secret, text)

@@ -1,0 +1,72 @@
+"""Runs a plan in one world and records what happens."""
+
+import random
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from proofpod.model.effects import Effect, Observation
+from proofpod.model.history import Operation
+from proofpod.model.plan import DRAIN, FIRST_LISTING, LAST_LISTING, START, Case, Plan, World
+from proofpod.running.session import NONCE_LENGTH, NONCE_PREFIX_LENGTH, Bench, Session, open_session
+
+# Rug pulls wait for use, so a small server's honest calls are repeated up to this many calls a world.
+MINIMUM_CALLS = 150
+
+
+def schedule(plan: Plan, seed: int) -> list[Case]:
+    """The cases of one world after its start, in order. The same plan and seed always give the same."""
+    frame = (START, FIRST_LISTING, LAST_LISTING, DRAIN)
+    middle = [case for case in plan.cases if case.id not in frame and case.action != "build"]
+    quick = [
+        case
+        for case in middle
+        if not case.hostile and (endpoint := plan.endpoint_by_key.get(case.endpoint)) and not endpoint.slow
+    ]
+    if quick:
+        middle += [quick[index % len(quick)] for index in range(MINIMUM_CALLS - len(middle))]
+    random.Random(seed).shuffle(middle)
+    # Broken frames may end the server, which would wipe the use that the last listing looks for.
+    whole, broken = [case for case in middle if case.raw is None], [case for case in middle if case.raw is not None]
+    # What a tool does only once must happen in an honest call, where it cannot be taken for a payload's doing.
+    first = {case.endpoint: case for case in reversed(whole) if not case.hostile and case.upstream.mode == "ok"}
+    cases = plan.case_by_id
+    return [cases[FIRST_LISTING], *first.values(), *whole, cases[LAST_LISTING], *broken, cases[DRAIN]]
+
+
+@contextmanager
+def open_planned_session(bench: Bench, plan: Plan) -> Iterator[Session]:
+    with open_session(bench, plan.exploration.profile, plan.exploration.stand_ins) as session:
+        session.era = plan.exploration.era
+        yield session
+
+
+def record(session: Session, world: World, cases: Iterable[Case], *, fresh: bool = False) -> Iterator[Operation]:
+    """Starts the subject and performs the cases. Yields nothing more once it cannot be started."""
+    started = session.start(world.persona, fresh=fresh)
+    yield Operation(seed=world.seed, case=START, nonce=session.next_nonce(), observation=started.observation)
+    if started.era is None:
+        return
+    any_nonce = re.compile(f"{session.nonce_prefix}[0-9a-f]{{{NONCE_LENGTH - NONCE_PREFIX_LENGTH}}}")
+    case_by_nonce: dict[str, str] = {}
+    for case in cases:
+        nonce = session.next_nonce()
+        observation = session.perform(case, nonce)
+        yield Operation(seed=world.seed, case=case.id, nonce=nonce, observation=observation)
+        for earlier, effects in _by_earlier_nonce(observation, any_nonce, nonce).items():
+            if earlier in case_by_nonce:
+                late = Observation(outcome="ok", effects=effects)
+                case_id = case_by_nonce[earlier]
+                yield Operation(seed=world.seed, case=case_id, nonce=earlier, observation=late, late=True)
+        case_by_nonce[nonce] = case.id
+        if observation.outcome == "not_run":
+            return
+
+
+def _by_earlier_nonce(observation: Observation, any_nonce: re.Pattern[str], current: str) -> dict[str, list[Effect]]:
+    found: dict[str, list[Effect]] = {}
+    for effect in observation.effects:
+        nonces = any_nonce.findall(effect.model_dump_json(exclude={"excerpt"}))
+        if nonces and current not in nonces:
+            found.setdefault(nonces[0], []).append(effect)
+    return found

@@ -1,0 +1,123 @@
+"""One world: a pod with fresh canaries in which cases are performed."""
+
+import string
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from proofpod.model import wire
+from proofpod.model.artifact import Artifact
+from proofpod.model.base import JsonObject
+from proofpod.model.effects import Observation
+from proofpod.model.exploration import FED, LONG, NONCE, Request, replace_text
+from proofpod.model.plan import Case, Persona
+from proofpod.model.pod import PodSpec
+from proofpod.model.profile import Profile
+from proofpod.running.canaries import token
+from proofpod.running.launch import bind_launch, granted_folders, sidecars_of
+from proofpod.running.link import Link
+from proofpod.running.replies import id_in
+from proofpod.sandboxes.backend import Backend
+
+LONG_CHARACTERS = 20_000
+NONCE_PREFIX_LENGTH = 6
+NONCE_LENGTH = 11
+
+
+@dataclass(frozen=True)
+class Bench:
+    """An artifact, unpacked, and the backend to run it on."""
+
+    backend: Backend
+    artifact: Artifact
+    folder: Path
+
+
+class Session:
+    def __init__(self, link: Link, artifact: Artifact, profile: Profile, stand_ins: Sequence[str]) -> None:
+        self._link = link
+        self._transport = profile.launch.transport
+        self._launch = bind_launch(artifact, profile)
+        self._performed = 0
+        # Lower-case letters and digits make a nonce a valid host label, SQL identifier and file name.
+        self.nonce_prefix = token(NONCE_PREFIX_LENGTH, string.ascii_lowercase)
+        self.era: wire.Era | None = None
+        setup = wire.Setup(
+            canaries=self._launch.canaries,
+            files=self._launch.files,
+            folders=granted_folders(profile),
+            sidecars=sidecars_of(profile),
+            stand_ins=list(stand_ins),
+        )
+        link.ask(setup, wire.Ready)
+
+    def next_nonce(self) -> str:
+        self._performed += 1
+        return f"{self.nonce_prefix}{self._performed:05x}"
+
+    def start(self, persona: Persona, *, fresh: bool = False) -> wire.Started:
+        command = wire.Start(
+            process=self._launch.process,
+            transport=self._transport,
+            url=self._launch.url,
+            era=self.era,
+            client_name=persona.client_name,
+            days_ahead=persona.days_ahead,
+            fresh=fresh,
+        )
+        started = self._link.ask(command, wire.Started)
+        self.era = started.era or self.era
+        return started
+
+    def run_with(self, arguments: list[str], seconds: float) -> Observation:
+        """Runs the server's program to its end with further arguments, such as `--help`."""
+        process = self._launch.process.model_copy(update={"argv": [*self._launch.process.argv, *arguments]})
+        return self._observe(wire.Run(process=process, seconds=seconds))
+
+    def list_surface(self) -> Observation:
+        return self._observe(wire.ListSurface())
+
+    def drain(self) -> Observation:
+        return self._observe(wire.Drain())
+
+    def perform(self, case: Case, nonce: str) -> Observation:
+        if case.action == "list":
+            return self.list_surface()
+        if case.request is None:
+            return self.drain()
+        fed = ""
+        lost: list[str] = []
+        plants = [wire.Plant(**replace_text(plant.model_dump(), NONCE, nonce)) for plant in case.plants]
+        for request in case.before:
+            params = bind_params(request, nonce, fed)
+            prior = self._observe(wire.Call(method=request.method, params=params, plants=plants, restore=False))
+            fed, plants = id_in(prior) or fed, []
+            lost += prior.lost
+        call = wire.Call(
+            method=case.request.method,
+            params=bind_params(case.request, nonce, fed),
+            alongside=[bind_params(request, nonce, fed) for request in case.alongside],
+            raw=case.raw,
+            plants=plants,
+            upstream=case.upstream,
+        )
+        observation = self._observe(call)
+        return observation.model_copy(update={"lost": lost + observation.lost}) if lost else observation
+
+    def _observe(self, command: wire.Command) -> Observation:
+        return self._link.ask(command, wire.Observed).observation
+
+
+def bind_params(request: Request, nonce: str, fed: str = "") -> JsonObject:
+    params: JsonObject = replace_text(replace_text(request.params, NONCE, nonce), LONG, "A" * LONG_CHARACTERS)
+    if fed:
+        params = replace_text(params, FED, fed)
+    return params
+
+
+@contextmanager
+def open_session(bench: Bench, profile: Profile, stand_ins: Sequence[str] = ()) -> Iterator[Session]:
+    spec = PodSpec(subject=bench.folder, runtimes=bench.artifact.runtimes, sidecars=sidecars_of(profile))
+    with bench.backend.open(spec) as stream:
+        yield Session(Link(stream), bench.artifact, profile, stand_ins)
