@@ -13,6 +13,7 @@ FORMAT_VERSION: Final = 1
 MANIFEST_FILE = "manifest.json"
 RESULT_FILE = "result.json"
 BUNDLE_FILE = "bundle.zip"
+RECEIPT_FILE = "receipt.json"
 _FILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 
 
@@ -40,7 +41,7 @@ class Claims(NamedTuple):
 
 def is_evidence_name(name: str) -> bool:
     """A plain file name, which can lead nowhere but into the result folder."""
-    return _FILE_NAME.fullmatch(name) is not None and name not in (MANIFEST_FILE, BUNDLE_FILE)
+    return _FILE_NAME.fullmatch(name) is not None and name not in (MANIFEST_FILE, BUNDLE_FILE, RECEIPT_FILE)
 
 
 def read_claims(payload: bytes) -> Claims:
