@@ -1,0 +1,61 @@
+"""What an operator can set, each through the variable PROOFPOD_<NAME>."""
+
+from typing import Annotated
+
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from proofpod.model import places
+from proofpod.model.errors import UsageError
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PROOFPOD_", env_ignore_empty=True)
+
+    database_url: str = Field(default_factory=lambda: f"sqlite:///{places.home() / 'service' / 'service.db'}")
+    blob_url: str = Field(default_factory=lambda: (places.home() / "service" / "blobs").as_uri())
+    # Without an address, `serve` runs Temporal's development server, a worker and a signer itself.
+    temporal_address: str | None = None
+    temporal_namespace: str = "default"
+    temporal_tls: bool = False
+    temporal_api_key: SecretStr | None = None
+    public_url: str = "http://127.0.0.1:8400"
+    # The log's name in its checkpoints. Only the first signer's value counts.
+    log_origin: str | None = None
+    admin_key: SecretStr | None = Field(None, min_length=8)
+    # Hosts that subjects and webhooks may name although their addresses are private.
+    allowed_hosts: Annotated[list[str], NoDecode] = Field(default_factory=list)
+
+    sprint_cents: int = 50_000
+    standard_cents: int = 150_000
+    rush_cents: int = 50_000
+    subscription_cents: int = 30_000
+    sprint_hours: PositiveFloat = 48
+    standard_hours: PositiveFloat = 120
+    rush_hours: PositiveFloat = 24
+
+    max_open_orders: PositiveInt = 100
+    max_subscriptions: PositiveInt = 1000
+    max_webhooks: PositiveInt = 10
+    max_body_bytes: PositiveInt = 1 << 20
+    max_upload_bytes: PositiveInt = 256 << 20
+    max_stored_upload_bytes: PositiveInt = 10 << 30
+    requests_per_minute: PositiveInt = 1200
+
+    review_failures: bool = False
+    poll_seconds: PositiveInt = 900
+    # Stages that one worker runs at once. Three lets one order's seeds run side by side.
+    worker_slots: PositiveInt = 3
+
+    @field_validator("allowed_hosts", mode="before")
+    @classmethod
+    def _split(cls, value: object) -> object:
+        return value.lower().replace(",", " ").split() if isinstance(value, str) else value
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise UsageError(f"PROOFPOD_{str(problem['loc'][0]).upper()}: {problem['msg']}.") from None
