@@ -86,7 +86,7 @@ def test_it_lasts_ninety_days_and_then_reads_as_expired_but_genuine():
 
 def test_a_service_can_add_revocation():
     assert check().status("revocation") == "not_checked"
-    revoked = check(revocation=lambda manifest, claims: ("failed", f"{claims.purl} was revoked."))
+    revoked = check(record=lambda manifest, claims: (("ok", "Logged."), ("revoked", f"{claims.purl} was revoked.")))
     assert (revoked.ok, revoked.authentic) == (False, True)
 
 

@@ -1,4 +1,4 @@
-"""A bundle is a flat zip of one manifest and its evidence. It holds no key."""
+"""A bundle is a flat zip of one manifest, its evidence and any receipt. It holds no key."""
 
 import os
 import zipfile
@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path
 from typing import IO
 
-from proofpod.manifests.claims import BUNDLE_FILE, MANIFEST_FILE, read_claims
+from proofpod.manifests.claims import BUNDLE_FILE, MANIFEST_FILE, MAX_RECORD_BYTES, RECEIPT_FILE, read_claims
 from proofpod.manifests.envelope import MAX_MANIFEST_BYTES, parse_envelope
 from proofpod.manifests.sources import digest_stream, open_source
 from proofpod.model.errors import UsageError
@@ -26,6 +26,10 @@ class BundleSource:
             _require_limits(self._zip.infolist())
             with self._zip.open(MANIFEST_FILE) as member:
                 self.manifest = member.read(MAX_MANIFEST_BYTES + 1)
+            self.receipt = None
+            if RECEIPT_FILE in self._zip.namelist():
+                with self._zip.open(RECEIPT_FILE) as member:
+                    self.receipt = member.read(MAX_RECORD_BYTES + 1)
         except KeyError as error:
             raise UsageError(f"This zip is not a bundle: it has no {MANIFEST_FILE}.", _ASK_AGAIN) from error
         except _ZIP_ERRORS as error:
@@ -41,7 +45,7 @@ class BundleSource:
             return "damaged"
 
     def unsigned(self, signed: set[str]) -> list[str]:
-        return sorted(set(self._zip.namelist()) - signed - {MANIFEST_FILE})
+        return sorted(set(self._zip.namelist()) - signed - {MANIFEST_FILE, RECEIPT_FILE})
 
 
 class _CappedReads:
@@ -109,4 +113,4 @@ def _intact_files(folder: Path) -> list[str]:
                 f"In {folder}, evidence is missing or was changed after signing: {', '.join(wrong)}.",
                 "Run `proofpod verify` again.",
             )
-    return [MANIFEST_FILE, *sorted(evidence)]
+    return [MANIFEST_FILE, *([] if source.receipt is None else [RECEIPT_FILE]), *sorted(evidence)]

@@ -1,9 +1,9 @@
-"""Checks a manifest, one aspect at a time. Only the key that the caller gives is trusted.
+"""Checks a manifest, one aspect at a time. Only the keys that the caller gives are trusted.
 
 Until the signature holds, the contents are a stranger's words: they are shown, and no aspect is "ok".
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -11,15 +11,15 @@ from typing import Literal, NamedTuple
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from proofpod.manifests.claims import Claims, read_claims
-from proofpod.manifests.envelope import Envelope, parse_envelope
+from proofpod.manifests.envelope import parse_envelope
 from proofpod.manifests.keys import key_id
 from proofpod.manifests.sources import Source, digest_path
 from proofpod.model.text import shorten
 
-Status = Literal["ok", "failed", "expired", "not_yet_valid", "not_checked"]
+Status = Literal["ok", "failed", "expired", "not_yet_valid", "revoked", "superseded", "no_answer", "not_checked"]
 Outcome = tuple[Status, str]
-# Asks something beyond the manifest, such as a log. It is given only manifests whose signature holds.
-Lookup = Callable[[bytes, Claims], Outcome]
+# Gives the log and revocation outcomes. It is asked only of manifests whose signature holds.
+Lookup = Callable[[bytes, Claims], tuple[Outcome, Outcome]]
 # The issuer's clock may run a little ahead of the reader's.
 CLOCK_SKEW = timedelta(minutes=5)
 
@@ -78,37 +78,36 @@ class CheckReport(NamedTuple):
 
 def check_manifest(
     manifest: bytes,
-    key: Ed25519PublicKey | None,
+    keys: Ed25519PublicKey | Sequence[Ed25519PublicKey] | None,
     *,
     evidence: Source | None = None,
     at: datetime | None = None,
     now: datetime | None = None,
     artifact: Path | None = None,
-    log: Lookup | None = None,
-    revocation: Lookup | None = None,
+    record: Lookup | None = None,
 ) -> CheckReport:
     """Raises UsageError for what is no envelope at all. Validity is judged at `at` if given, or else now."""
     envelope = parse_envelope(manifest)
     artifact_digest = digest_path(artifact) if artifact else None
     names = ["issuer", "validity", "verdict", "evidence", *(["artifact"] if artifact else []), "log", "revocation"]
-    signature = _signature(envelope, key)
+    trusted = [keys] if isinstance(keys, Ed25519PublicKey) else keys or []
+    key = next(filter(envelope.is_signed_by, trusted), None)
+    signature = _signature(key, len(trusted))
     outcomes: dict[str, Outcome] = dict.fromkeys(names, ("not_checked", "It needs a manifest whose signature holds."))
     try:
         claims = read_claims(envelope.payload)
     except ValueError as error:
         claims = None
         outcomes["verdict"] = ("failed" if signature[0] == "ok" else "not_checked", str(error))
-    if claims and key and signature[0] == "ok":
+    if claims and key:
         outcomes["issuer"] = _issuer(claims, key)
         outcomes["validity"] = _validity(claims, at, now or datetime.now(UTC))
         outcomes["verdict"] = _verdict(claims)
         outcomes["evidence"] = _evidence(claims, evidence)
         if artifact_digest:
             outcomes["artifact"] = _artifact(claims, artifact_digest)
-        outcomes["log"] = log(manifest, claims) if log else ("not_checked", "No transparency log was asked.")
-        outcomes["revocation"] = (
-            revocation(manifest, claims) if revocation else ("not_checked", "No revocation list was asked.")
-        )
+        unasked: Outcome = ("not_checked", "The public record was not asked.")
+        outcomes["log"], outcomes["revocation"] = record(manifest, claims) if record else (unasked, unasked)
     elif claims:
         outcomes["issuer"] = ("not_checked", f"It claims key {shorten(claims.issuer)}.")
         outcomes["validity"] = ("not_checked", f"It claims {_time(claims.issued_at)} to {_time(claims.expires_at)}.")
@@ -117,11 +116,11 @@ def check_manifest(
     return CheckReport(aspects, claims)
 
 
-def _signature(envelope: Envelope, key: Ed25519PublicKey | None) -> Outcome:
-    if key is None:
+def _signature(signer: Ed25519PublicKey | None, given: int) -> Outcome:
+    if not given:
         return "not_checked", "No key was given. Ask the issuer for the output of `proofpod key`; pass it as --key."
-    if envelope.is_signed_by(key):
-        return "ok", "Made by the key that you gave."
+    if signer:
+        return "ok", f"Made by {'the' if given == 1 else 'a'} key that you gave."
     return "failed", "The manifest was changed after signing, or was signed by another key."
 
 

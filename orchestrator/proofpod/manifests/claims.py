@@ -14,6 +14,8 @@ MANIFEST_FILE = "manifest.json"
 RESULT_FILE = "result.json"
 BUNDLE_FILE = "bundle.zip"
 RECEIPT_FILE = "receipt.json"
+# Of a receipt, or of one answer from the log.
+MAX_RECORD_BYTES = 1 << 20
 _FILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 
 

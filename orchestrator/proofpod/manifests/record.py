@@ -25,12 +25,12 @@ from typing import Any, NamedTuple
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from proofpod.manifests.checkpoints import Checkpoint, verifier_key
+from proofpod.manifests.claims import MAX_RECORD_BYTES
 from proofpod.manifests.envelope import parse_envelope
 from proofpod.manifests.keys import key_id, public_pem
 from proofpod.manifests.merkle import Subtree, inclusion_proof, leaf_hash, verify_inclusion
 
 RECORD_VERSION = 1
-MAX_RECORD_BYTES = 1 << 20
 STATUS_ROUTE = "/v1/log/status/{hex}"
 CONSISTENCY_ROUTE = "/v1/log/consistency"
 CHECKPOINT_ROUTE = "/v1/log/checkpoint"

@@ -7,13 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Protocol
 
-from proofpod.manifests.claims import MANIFEST_FILE
+from proofpod.manifests.claims import MANIFEST_FILE, MAX_RECORD_BYTES, RECEIPT_FILE
 from proofpod.manifests.envelope import MAX_MANIFEST_BYTES
 from proofpod.model.errors import UsageError
 
 
 class Source(Protocol):
     manifest: bytes
+    receipt: bytes | None
 
     def digest(self, name: str) -> str | None:
         """Of the evidence file with that name. None when it is absent."""
@@ -26,6 +27,10 @@ class FolderSource:
     def __init__(self, folder: Path, manifest: bytes) -> None:
         self.folder = folder
         self.manifest = manifest
+        self.receipt = None
+        if os.path.isfile(folder / RECEIPT_FILE):
+            with _open(folder / RECEIPT_FILE) as file:
+                self.receipt = file.read(MAX_RECORD_BYTES + 1)
 
     def digest(self, name: str) -> str | None:
         path = self.folder / name

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from proofpod.manifests.claims import BUNDLE_FILE, MANIFEST_FILE, RESULT_FILE, is_evidence_name
+from proofpod.manifests.claims import BUNDLE_FILE, MANIFEST_FILE, RECEIPT_FILE, RESULT_FILE, is_evidence_name
 from proofpod.manifests.signing import result_bytes
 from proofpod.model.base import Json, digest_file
 from proofpod.model.errors import ProofpodError, UsageError
@@ -38,7 +38,7 @@ def write_results(result: Result, manifest: bytes | None, store: BlobStore, fold
         with tempfile.TemporaryDirectory(dir=folder, prefix=".new-") as name:
             staging = Path(name)
             _stage(result, store, staging)
-            for stale in (MANIFEST_FILE, BUNDLE_FILE):
+            for stale in (MANIFEST_FILE, BUNDLE_FILE, RECEIPT_FILE):
                 (folder / stale).unlink(missing_ok=True)
             for file in list(staging.iterdir()):
                 file.replace(folder / file.name)

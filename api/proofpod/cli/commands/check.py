@@ -12,10 +12,14 @@ from proofpod.model.errors import Exit, UsageError
 
 def check(
     manifest: Annotated[
-        Path, typer.Argument(metavar="MANIFEST|BUNDLE", help="A manifest, a bundle or a result folder.")
+        str, typer.Argument(metavar="MANIFEST|BUNDLE", help="A manifest, a bundle, a result folder or a result link.")
     ],
     key: Annotated[
-        Path | None, typer.Option(metavar="PUBLIC_KEY", help="The PEM file of the issuer whom you trust.")
+        list[Path] | None,
+        typer.Option(metavar="PUBLIC_KEY", help="The PEM file of an issuer whom you trust. Repeat it for each key."),
+    ] = None,
+    service: Annotated[
+        str | None, typer.Option(metavar="URL", help="Ask the issuing service about revocation, and check its log.")
     ] = None,
     at: Annotated[str | None, typer.Option(metavar="DATE", help="Judge validity at this date or time (UTC).")] = None,
     artifact: Annotated[
@@ -23,15 +27,21 @@ def check(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Check a signed manifest and its evidence, offline."""
+    """Check a signed manifest and its evidence. Only a link or --service uses the network."""
     from proofpod.manifests.checking import check_manifest
     from proofpod.manifests.keys import read_public_key
     from proofpod.manifests.sources import open_source
+    from proofpod.manifests.standing import PublicRecord
 
     moment = None if at is None else _moment(at)
-    trusted = read_public_key(key) if key else None
-    with open_source(manifest) as source:
-        report = check_manifest(source.manifest, trusted, evidence=source, at=moment, artifact=artifact)
+    trusted = [read_public_key(path) for path in key or []]
+    is_link = manifest.lower().startswith(("http://", "https://"))
+    if is_link or service is not None:
+        from proofpod.manifests import remote
+    online = None if service is None else remote.RemoteService(service)
+    with remote.open_link(manifest) if is_link else open_source(Path(manifest)) as source:
+        record = PublicRecord(trusted, source.receipt, online)
+        report = check_manifest(source.manifest, trusted, evidence=source, at=moment, artifact=artifact, record=record)
     if as_json:
         print_json(report.as_json())
     else:
