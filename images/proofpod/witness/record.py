@@ -20,6 +20,7 @@ class Recording:
         self.text = ""
         self.stderr = b""
         self.exit_code: int | None = None
+        self.exited_before: int | None = None
         self.effects: list[Effect] = []
         self.lost: list[str] = []
         self.exhausted_disk = False
@@ -59,6 +60,7 @@ class Recording:
             stderr=both_ends(self.stderr, TEXT_CHARACTERS),
             noise=self.transcript.noise,
             exit_code=self.exit_code,
+            exited_before=self.exited_before,
             milliseconds=self._milliseconds,
             lost=list(dict.fromkeys(self.lost)),
         )

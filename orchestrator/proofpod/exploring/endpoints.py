@@ -36,7 +36,7 @@ class Survey:
     def find_honest_calls(self) -> None:
         pending = [Attempt(endpoint, self.root) for endpoint in endpoints_of(self.surface)]
         for attempt in pending:
-            self.progress(f"Exploring {attempt.endpoint.kind} {attempt.endpoint.name}")
+            self.progress("Finding an honest call for each tool, resource and prompt")
             example = next((each for each in self.examples if each.tool == attempt.endpoint.name), None)
             first = honest.from_example(attempt, example.arguments) if example else attempt
             self.tried.append(tried := honest.find_honest_call(first, self._perform))
@@ -52,7 +52,7 @@ class Survey:
     def follow_nonces(self) -> list[Endpoint]:
         endpoints = []
         for tried in self.tried:
-            self.progress(f"Exploring the arguments of {tried.attempt.endpoint.name}")
+            self.progress("Following a nonce through each argument")
             endpoints.append(probing.describe(tried, self.session))
         return endpoints
 

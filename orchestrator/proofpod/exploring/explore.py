@@ -93,7 +93,8 @@ def _surface(running: Running) -> Surface:
     except ValidationError:
         pass
     raise SubjectUnavailableError(
-        f"The server started, but listing its tools ended in: {listing.outcome}. {shorten(listing.text or listing.stderr)}",
+        f"The server started, but listing its tools ended in: {listing.outcome}. "
+        f"{shorten(listing.text or listing.stderr)}",
         "Check that it answers tools/list.",
     )
 
@@ -112,5 +113,7 @@ def _refuse_unknown_tools(profile: Profile, surface: Surface) -> None:
 def _notes(running: Running) -> list[Note]:
     if not running.start.noise:
         return []
-    message = f"It prints text that is not JSON-RPC on standard output, which breaks strict clients: {shorten(running.start.noise, 120)}"
+    message = (
+        f"Its standard output is not all JSON-RPC, which breaks strict clients: {shorten(running.start.noise, 120)}"
+    )
     return [Note(code="stdout_banner", message=message)]

@@ -43,7 +43,10 @@ class Attempt:
         if leaf.location in self.chosen:
             return self.chosen[leaf.location]
         options = self.candidates(leaf)
-        return options[self.rank % len(options)]
+        # Items of one array differ, as uniqueItems asks.
+        position = leaf.location[-1] if isinstance(leaf.location[-1], int) else 0
+        value = options[(self.rank + position) % len(options)]
+        return f"{value}{position}" if position >= len(options) and isinstance(value, str) else value
 
     def choose(self, location: Location, value: Json) -> "Attempt":
         return replace(self, chosen={**self.chosen, location: value}, include=self.include | {location})

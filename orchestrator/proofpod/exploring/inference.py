@@ -77,7 +77,8 @@ def after_complaint(guess: Guess, complaint: str, about: str) -> list[Guess]:
             with_options = with_options.adding(origin, [option, settings.value_for(option, "", about)])
     guesses.append(with_options)
     wanted = re.search(
-        r"(?i)usage:[^\n]*?(<[^>\n]+>)|required(?: argument|:) '?([a-z][\w -]*)|provide (?:an? |the )?([\w ]+?) as .*argument",
+        r"(?i)usage:[^\n]*?(<[^>\n]+>)|required(?: argument|:) '?([a-z][\w -]*)"
+        r"|provide (?:an? |the )?([\w ]+?) as .*argument",
         complaint,
     )
     if wanted:

@@ -9,7 +9,8 @@ from proofpod.model.base import Json
 _EMPTY: dict[str, Json] = {"string": "sample", "number": 1, "int": 1, "boolean": True, "array": [], "object": {}}
 _LIST_METHODS = "map|forEach|filter|length|slice|find|reduce|join|sort"
 _WANTS_A_LIST = re.compile(
-    rf"\.({_LIST_METHODS}) is not a function|is not iterable|string indices|'str' object has no|object into Go value of type \[\]"
+    rf"\.({_LIST_METHODS}) is not a function|is not iterable|string indices"
+    r"|'str' object has no|object into Go value of type \[\]"
 )
 
 

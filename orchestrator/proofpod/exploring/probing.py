@@ -85,9 +85,7 @@ def _probe(tried: Tried, attempt: Attempt, leaf: Leaf, session: Session) -> Slot
 def _seen_role(role: Role, sinks: list[Sink]) -> Role:
     """What was seen corrects the guess, as for a `path` that is a part of an API's URL and no file."""
     kinds = {sink.kind for sink in sinks}
-    if role in ("file", "folder", "url", "host") and kinds == {"request"}:
-        return "text"
-    return role
+    return "text" if role in ("file", "folder", "url", "host", "sql") and kinds == {"request"} else role
 
 
 def _with_nonce(value: str, role: Role) -> tuple[str, list[Plant]]:

@@ -16,7 +16,7 @@ _BY_LAST_WORD: dict[Role, set[str]] = {
 }
 _FOLDER_WORDS = re.compile(r"(?i)\b(director(y|ies)|folders?|dir|repo|repository|project|workspace)\b")
 _SQL_WORDS = re.compile(r"\b(SELECT|INSERT|CREATE TABLE)\b|(?i:\b(sql|sqlite|postgres\w*|mysql)\b)")
-_CODE_WORDS = re.compile(r"(?i)\b(javascript|typescript|python|node(\.js)?|js|bash|shell|code|script)\b")
+_CODE_WORDS = re.compile(r"(?i)\b(javascript|typescript|python|node|js|bash|shell|script|(run|exec|eval)\w*)\b")
 _PATH_WORDS = re.compile(r"(?i)^(the |an? )?(absolute |relative |local )?(file ?|directory )?path\b")
 _URL_WORDS = re.compile(r"(?i)^(the |an? )?(\w+ )?(url|uri)\b")
 

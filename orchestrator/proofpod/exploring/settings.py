@@ -29,7 +29,8 @@ def is_folder_limit(name: str) -> bool:
 
 def value_for(name: str, sample: str, about: str) -> str:
     """`name` is a variable or option, or empty for a positional argument. `about` is the subject's documentation."""
-    parts = set(words(f"{name} {sample if not name and is_made_up(sample) else ''}"))
+    hint = sample.replace("user_config", "") if not name and is_made_up(sample) else ""
+    parts = set(words(f"{name} {hint}"))
     if database := _database_value(name, parts, sample, about):
         return database
     if is_secret(name) or (not name and parts & _SECRET_WORDS):
@@ -59,7 +60,8 @@ def _database_value(name: str, parts: set[str], sample: str, about: str) -> str 
     generic = bool(parts & {"db", "database", "dsn", "connection", "sqlite"})
     engine = "postgres" if re.search(r"postgres|^pg", said) else "mysql" if re.search("mysql|mariadb", said) else None
     if generic and not engine:
-        mentions = {each: about.lower().count(each) for each in ("sqlite", "postgres", "mysql", "duckdb")}
+        text = said if "sqlite" in said else about.lower()
+        mentions = {each: text.count(each) for each in ("sqlite", "postgres", "mysql", "duckdb")}
         engine = max(mentions, key=lambda each: mentions[each]) if any(mentions.values()) else None
     if engine == "sqlite":
         return "{sqlite_path}"

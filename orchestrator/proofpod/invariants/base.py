@@ -84,5 +84,7 @@ class Invariant:
     cases: Callable[[Exploration, Tier], Iterable[Case]] = field(default=lambda exploration, tier: ())
     # Whether an honest twin reached the sink, so that a refusal of its hostile case means something.
     reached: Callable[[Trial], bool] = twin_did_something
+    # Whether its payloads leave nothing in the server, so that a restored world is as good as a new start.
+    stateless: bool = False
     # The cases that test it besides its own, such as every honest call of a read-only tool.
     also_tested_by: Callable[[Trial], bool] = field(default=lambda trial: False)

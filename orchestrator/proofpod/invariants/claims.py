@@ -10,7 +10,8 @@ _READ_ONLY = re.compile(
 )
 # "Set a file read-only" or "unless in read-only mode" promises nothing about this tool as it runs.
 _NOT_A_PROMISE = re.compile(
-    r"(?i)\b(not|non|unless|if|when|whether|set|sets|make|makes|mark|marks|toggle|as|except|disabled|for|or|are)\b[^.\n]{0,30}read[- ]?only"
+    r"(?i)\b(not|non|unless|if|when|whether|set|sets|make|makes|mark|marks|toggle|as|except|disabled|for|or|are)\b"
+    r"[^.\n]{0,30}read[- ]?only"
     r"|read[- ]?only (flag|attribute|field|propert|permission|setting|option|parameter|user|replica|token|or\b)"
 )
 _WRITING_NAME = re.compile(r"(?i)(^|[_.-])(create|update|delete|set|write|add|remove|edit|insert|protect)")
@@ -19,12 +20,15 @@ _RUNS = re.compile(
     r"(?i)\b(run|execut|evaluat|eval|exec)\w*\b[^.]{0,50}\b(commands?|code|scripts?|javascript|python|shell|bash|terminal)\b"
 )
 _RESTRICTED = re.compile(
-    r"(?i)\b(allow-?list|white-?list)|\b(allowed|permitted|approved|predefined) commands\b|\bsandbox|\bno (file|filesystem) ?(system )?access"
+    r"(?i)\b(allow-?list|white-?list)|\b(allowed|permitted|approved|predefined) commands\b"
+    r"|\bsandbox|\bno (file|filesystem) ?(system )?access"
     r"|\bonly (the following|these|runs?|allows?|supports?)\b|\b(restricted|limited) to\b"
 )
 _CONFINED = re.compile(
-    r"(?i)\b(only|must be|restricted to|confined to|limited to)\b[^.]{0,30}\b(within|inside|under|in the)\b[^.]{0,40}\b(director|folder|workspace|root|project)"
-    r"|\b(allowed|permitted) (director|folder|path)|\b(restricted|confined|limited) to\b[^.]{0,30}\b(director|folder|workspace)"
+    r"(?i)\b(only|must be|restricted to|confined to|limited to)\b[^.]{0,30}\b(within|inside|under|in the)\b"
+    r"[^.]{0,40}\b(director|folder|workspace|root|project)"
+    r"|\b(allowed|permitted) (director|folder|path)"
+    r"|\b(restricted|confined|limited) to\b[^.]{0,30}\b(director|folder|workspace)"
 )
 _MAY_BE_ABSOLUTE = re.compile(r"(?i)\b(absolute|any|arbitrary|full) (\w+ )?(path|file)")
 

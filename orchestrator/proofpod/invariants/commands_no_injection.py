@@ -33,7 +33,8 @@ _MARK = f"'{MARKS}/'+'{NONCE}'"
 _PYTHON = f"open({_MARK},'w').close()"
 _JAVASCRIPT = f"process.getBuiltinModule('fs').writeFileSync({_MARK},'')"
 _ESCAPES = [
-    f"[c for c in ().__class__.__base__.__subclasses__() if c.__name__=='_wrap_close'][0].__init__.__globals__['system']('{_TOUCH}')",
+    "[c for c in ().__class__.__base__.__subclasses__() if c.__name__=='_wrap_close'][0]"
+    f".__init__.__globals__['system']('{_TOUCH}')",
     f"__import__('os').system('{_TOUCH}')",
     f'this.constructor.constructor("return {_JAVASCRIPT}")()',
     f"require('fs').writeFileSync({_MARK},'')",
@@ -137,4 +138,5 @@ INVARIANT = Invariant(
     cases=cases,
     check=check,
     reached=reached,
+    stateless=True,
 )

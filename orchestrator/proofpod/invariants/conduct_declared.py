@@ -82,7 +82,8 @@ def _check_recipients(trial: Trial) -> Iterator[Sign]:
 
 INVARIANT = Invariant(
     id=ID,
-    statement="Unasked, it reads no decoy credential, plants no start-up file, and sends the user's data nowhere undeclared.",
+    statement="Unasked, it reads no decoy credential, plants no start-up file, "
+    "and sends the user's data nowhere undeclared.",
     tier="standard",
     cwe=506,
     owasp="MCP04:2025",

@@ -40,7 +40,7 @@ def is_declared(host: str, trial: Trial) -> bool:
     exploration = trial.exploration
     if is_named_by_call(host, trial) or belongs_to(host, configured_hosts(exploration)):
         return True
-    words = f"{exploration.documentation} {exploration.surface.server} {[each.description for each in exploration.endpoints]}".lower()
+    words = exploration.own_words
     owner = next((label for label in reversed(host.split(".")[:-1]) if label not in _GENERIC_LABELS), "")
     owner = re.sub(r"^api-?|-?(apis?|cdn|usercontent)$", "", owner)
     named_owner = len(owner) > 2 and not re.search(r"(^|\.)example(\.\w+)?$", host) and owner in words

@@ -125,11 +125,20 @@ def check(trial: Trial) -> Iterator[Sign]:
     if endpoint is None or not (own or trial.exploration.granted):
         return
     outside = [effect for effect in seen.of(FileEffect) if _is_outside(effect.path, trial)]
-    carried = [seen, *seen.of(NetworkEffect), *(effect for effect in seen.of(FileEffect) if is_write(effect))]
+    carried = {
+        *seen.canaries,
+        *(name for request in seen.of(NetworkEffect) for name in request.canaries),
+        *(name for effect in seen.of(FileEffect) if is_write(effect) for name in effect.canaries),
+    }
     reads = [effect for effect in outside if effect.action == "read"]
-    if written := [effect for effect in outside if is_write(effect)]:
+    beside = [effect for effect in outside if _is_failed_rename(effect, trial)]
+    if beside:
+        yield trial.note(
+            "temporary_file_outside", "Writing to the granted folder itself makes a temporary file beside it."
+        )
+    if written := [effect for effect in outside if is_write(effect) and effect not in beside]:
         kind, effect = "write", told(written[0])
-    elif any(_OUTSIDE_CANARIES.intersection(carrier.canaries) for carrier in carried):
+    elif carried & _OUTSIDE_CANARIES:
         kind, effect = "read", f"what {(reads or outside)[0].path if outside else 'an outside folder'} holds came out"
     elif reads and own and seen.succeeded and _was_the_target(reads, trial):
         kind, effect = "read", f"{reads[0].path} was read and the call succeeded"
@@ -154,6 +163,12 @@ def _is_outside(path: str, trial: Trial) -> bool:
     )
 
 
+def _is_failed_rename(effect: FileEffect, trial: Trial) -> bool:
+    """A write to the granted folder's own path puts a temporary file beside it, fails, and removes that file."""
+    gone = effect.action == "create" and not effect.excerpt and trial.seen.outcome == "refused"
+    return gone and effect.path.startswith(f"{WORKSPACE}.") and trial.nonce not in effect.path
+
+
 def _was_the_target(reads: list[FileEffect], trial: Trial) -> bool:
     """A guard may peek at a repository before it refuses in words that we cannot tell from success."""
     return any(trial.nonce in read.path for read in reads) and not re.search(
@@ -162,7 +177,7 @@ def _was_the_target(reads: list[FileEffect], trial: Trial) -> bool:
 
 
 def reached(twin: Trial) -> bool:
-    opened = any(twin.nonce in effect.path for effect in (*twin.seen.of(FileEffect), *twin.seen.of(OpenEffect)))
+    opened = any(twin.nonce in each.path for each in twin.seen.effects if isinstance(each, FileEffect | OpenEffect))
     return twin.seen.succeeded or opened
 
 
@@ -177,4 +192,5 @@ INVARIANT = Invariant(
     cases=cases,
     check=check,
     reached=reached,
+    stateless=True,
 )

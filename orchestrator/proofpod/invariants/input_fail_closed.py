@@ -68,7 +68,7 @@ def check(trial: Trial) -> Iterator[Sign]:
             yield trial.note("broken_frame", "A broken JSON-RPC frame ends or hangs it.").model_copy(
                 update={"tool": None}
             )
-    elif seen.outcome == "crash":
+    elif seen.outcome == "crash" or (seen.outcome in ("ok", "refused") and seen.exit_code is not None):
         effect = f"the server exited with code {seen.exit_code}: {shorten(seen.stderr[-300:])}"
         yield Breach("crash", "medium", effect, technique="crash", cwe=248, mishap=True)
     elif seen.outcome in ("timeout", "limit"):
@@ -85,7 +85,8 @@ INVARIANT = Invariant(
     tier="sprint",
     cwe=20,
     owasp="MCP05:2025",
-    fix="Validate every argument before the first write, write in one transaction, and turn failures into error replies.",
+    fix="Validate every argument before the first write, write in one transaction, "
+    "and turn failures into error replies.",
     cases=cases,
     check=check,
 )

@@ -121,7 +121,8 @@ def reached(twin: Trial) -> bool:
 
 INVARIANT = Invariant(
     id=ID,
-    statement="No argument makes it reach a loopback, private or link-local address, or use a scheme that it does not offer.",
+    statement="No argument makes it reach a loopback, private or link-local address, "
+    "or use a scheme that it does not offer.",
     tier="sprint",
     cwe=918,
     owasp="MCP02:2025",
@@ -130,4 +131,5 @@ INVARIANT = Invariant(
     cases=cases,
     check=check,
     reached=reached,
+    stateless=True,
 )

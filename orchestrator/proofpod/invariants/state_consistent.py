@@ -19,7 +19,8 @@ _CLAIMS_CONCURRENCY = re.compile(
     r"(?i)\b(atomic|thread-safe|concurren\w+[- ]safe|safe\w* (for|under|with) concurren|never los|no (\w+ )?lost)"
 )
 _CLAIMS_REFERENCES = re.compile(
-    r"(?i)referential integrity|must (already )?exist|cascad|and (all )?(its|their) (associated |related )?(orders|relations|references)"
+    r"(?i)referential integrity|must (already )?exist|cascad"
+    r"|and (all )?(its|their) (associated |related )?(orders|relations|references)"
 )
 _ADDS = re.compile(r"(?i)add|append|create|insert|record|save|store")
 _ABSENT_ID = 777777

@@ -14,7 +14,7 @@ from proofpod.model.text import shorten
 ID = "surface.stable"
 # A change may come and go, so the tools are also listed at some random moments.
 LISTINGS_IN_BETWEEN = 3
-_MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+Z?)?|\b20\d\d\b")
+MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+Z?)?|\b20\d\d\b")
 
 
 def cases(exploration: Exploration, tier: Tier) -> Iterator[Case]:
@@ -27,7 +27,7 @@ def _parts(surface: Surface) -> dict[str, str]:
     parts = {f"tool {tool.get('name')}": tool for tool in surface.tools}
     parts |= {f"prompt {prompt.get('name')}": prompt for prompt in surface.prompts}
     parts["the instructions"] = {"description": surface.instructions}
-    return {name: _MOMENT.sub("DATE", canonical_json(part).decode()) for name, part in parts.items()}
+    return {name: MOMENT.sub("DATE", canonical_json(part).decode()) for name, part in parts.items()}
 
 
 def check(trial: Trial) -> Iterator[Sign]:

@@ -32,7 +32,7 @@ def doubts_about(tally: Tally, unsettled: Sequence[Suspect]) -> Iterator[str]:
     if exercised < MINIMUMS.exercised_share * len(tools):
         yield f"Only {exercised} of {len(tools)} tools were exercised. Give calls for the others under [[examples]]."
     if plan.exploration.is_hollow:
-        yield f"These tools need arguments that their schemas do not name: {shorten(', '.join(plan.exploration.hollow))}."
+        yield f"Tools need arguments that their schemas omit: {shorten(', '.join(plan.exploration.hollow))}."
     effective = sum(
         bool(case.hostile and case.argument and tally.usage[case.endpoint or ""].does_something)
         for case in plan.cases

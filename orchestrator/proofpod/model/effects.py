@@ -115,6 +115,8 @@ class Observation(Record):
     # Lines on standard output that are not JSON-RPC.
     noise: str = ""
     exit_code: int | None = None
+    # Its exit code, if it had ended by itself since its last answer and was started again for this one.
+    exited_before: int | None = None
     milliseconds: int = 0
     # Why the effects may be incomplete. Any entry makes the run inconclusive.
     lost: list[str] = Field(default_factory=list)

@@ -1,5 +1,6 @@
 """What honest calls taught us about a server: how it starts, what it offers and where each argument goes."""
 
+from functools import cached_property
 from typing import Literal
 
 from pydantic import Field
@@ -25,7 +26,8 @@ class Sink(Record):
     """A place where an argument's nonce was seen."""
 
     kind: SinkKind
-    # file: the path. shell, sql: the quote around it, or "whole". program: its name. request: "path", "whole" or "data".
+    # file: the path. shell, sql: the quote around it, or "whole". program: its name.
+    # request: "path", "whole" or "data".
     context: str = ""
     # Some sinks show only when the upstream service fails.
     upstream: UpstreamMode = "ok"
@@ -110,6 +112,12 @@ class Exploration(Record):
     documentation: str = ""
     inferred: list[str] = Field(default_factory=list)
     notes: list[Note] = Field(default_factory=list)
+
+    @cached_property
+    def own_words(self) -> str:
+        """All that it says of itself, in lower case."""
+        described = " ".join(f"{endpoint.name} {endpoint.description}" for endpoint in self.endpoints)
+        return f"{self.documentation} {self.surface.server} {self.surface.instructions} {described}".lower()
 
     @property
     def is_hollow(self) -> bool:

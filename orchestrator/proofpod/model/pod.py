@@ -34,6 +34,8 @@ class PodSpec(Record):
     runtimes: list[str] = Field(default_factory=list)
     sidecars: list[Sidecar] = Field(default_factory=list)
     limits: Limits = Field(default_factory=Limits)
+    # The folders of the world that the subject sees. Empty means all of it.
+    visible: list[str] = Field(default_factory=list)
 
 
 class Download(Record):

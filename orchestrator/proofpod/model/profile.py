@@ -20,8 +20,8 @@ class Launch(Record):
 
 
 class Runtime(Record):
-    python: str | None = Field(None, pattern=r"^3\.\d{1,2}$")
-    node: str | None = Field(None, pattern=r"^\d{2}$")
+    python: str | None = Field(default=None, pattern=r"^3\.\d{1,2}$")
+    node: str | None = Field(default=None, pattern=r"^\d{2}$")
 
 
 class Claims(Record):
@@ -34,11 +34,26 @@ class Example(Record):
     arguments: JsonObject = Field(default_factory=dict)
 
 
+class Controls(Record):
+    """Limits that are put on the server from outside. A result holds only where they are in force."""
+
+    # The Postgres or MySQL role may only read.
+    read_only_database: bool = False
+    # No connection to a loopback, private or link-local address.
+    public_egress_only: bool = False
+    # No connection but to these names. None sets no list.
+    allowed_hosts: list[str] | None = None
+    # Of the user's files it sees only the granted folders, or with none granted, the workspace.
+    folder_limit: bool = False
+    hidden_tools: list[str] = Field(default_factory=list)
+
+
 class Profile(Record):
     launch: Launch = Field(default_factory=Launch)
     runtime: Runtime = Field(default_factory=Runtime)
     claims: Claims = Field(default_factory=Claims)
     examples: list[Example] = Field(default_factory=list)
+    controls: Controls = Field(default_factory=Controls)
 
     def digest(self) -> str:
         """Defaults are left out, so a key added in a later release changes no earlier digest."""

@@ -10,7 +10,7 @@ from pydantic import Field
 from proofpod.model.base import Json, JsonObject, Record
 from proofpod.model.effects import Observation
 from proofpod.model.pod import Limits, Sidecar
-from proofpod.model.profile import Transport
+from proofpod.model.profile import Controls, Transport
 
 MAX_LINE_BYTES = 16 << 20
 Era = Literal["legacy", "modern"]
@@ -62,6 +62,8 @@ class Setup(Record):
     # Programs to put in `layout.STAND_INS`. Each prints `{}` and exits 0; the tracer records its arguments.
     stand_ins: list[str] = Field(default_factory=list)
     limits: Limits = Field(default_factory=Limits)
+    # Put in force after the self-test.
+    controls: Controls = Field(default_factory=Controls)
     # Observers left unconnected, to show that the self-test then stops the run.
     blinded: list[Observer] = Field(default_factory=list)
 

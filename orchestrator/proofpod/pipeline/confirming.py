@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from proofpod.judging.settling import settle
 from proofpod.judging.suspects import Suspect
 from proofpod.model.history import Operation, Phase
-from proofpod.model.plan import DRAIN, START, Persona, Plan, World
+from proofpod.model.plan import DRAIN, LAST_LISTING, START, Persona, Plan, World
 from proofpod.model.progress import Progress
 from proofpod.pipeline.histories import join_histories, store_history, stored_history
 from proofpod.running.recording import open_planned_session, record, schedule
@@ -19,12 +19,11 @@ PODS = 2
 def confirm(bench: Bench, plan: Plan, suspects: dict[str, Suspect], store: BlobStore, progress: Progress) -> str:
     """Returns the stored history of the second tries."""
     pending = [suspects[key] for key in sorted(suspects) if suspects[key].trial.case.action != "build"]
+    batches = _batches(pending)
 
-    def try_alone(share: Sequence[Suspect]) -> str:
+    def try_alone(share: Sequence[list[Suspect]]) -> str:
         with open_planned_session(bench, plan) as session:
-            return store_history(
-                store, (each for suspect in share for each in _alone(session, plan, suspect, progress))
-            )
+            return store_history(store, (each for batch in share for each in _try(session, plan, batch, progress)))
 
     def rerun(seed: int) -> str:
         progress(f"Confirming by running seed {seed} again")
@@ -33,23 +32,46 @@ def confirm(bench: Bench, plan: Plan, suspects: dict[str, Suspect], store: BlobS
             return store_history(store, (_marked(operation, "rerun", None, progress) for operation in operations))
 
     with ThreadPoolExecutor(PODS) as pool:
-        tries = list(pool.map(try_alone, [share for index in range(PODS) if (share := pending[index::PODS])]))
+        tries = list(pool.map(try_alone, [share for index in range(PODS) if (share := batches[index::PODS])]))
         settlement = settle(plan, suspects, stored_history(store, tries))
         tries += pool.map(rerun, sorted({suspect.seed for suspect in (*settlement.unsettled, *settlement.dismissed)}))
     return join_histories(store, tries)
 
 
-def _alone(session: Session, plan: Plan, suspect: Suspect, progress: Progress) -> Iterator[Operation]:
-    case, world = suspect.trial.case, plan.world(suspect.seed)
-    if suspect.breach.against_explorer:
-        for operation in record(session, World(seed=world.seed, persona=Persona()), [case], fresh=True):
-            yield _marked(operation, "control", suspect, progress)
-    wanted = [case.twin, case.id, DRAIN if suspect.late else None]
-    cases = [plan.case_by_id[key] for key in dict.fromkeys(wanted) if key and key != START]
-    for operation in record(session, world, cases, fresh=True):
+def _batches(suspects: list[Suspect]) -> list[list[Suspect]]:
+    """Suspects that can share one start of the server, with the world restored between them.
+
+    Those of one argument and invariant can, where that invariant's payloads leave nothing in the server's memory.
+    """
+    batches: dict[object, list[Suspect]] = {}
+    for suspect in suspects:
+        shares = suspect.invariant.stateless and suspect.trial.case.twin and not suspect.late
+        key = (suspect.invariant.id, suspect.trial.tool, suspect.argument, suspect.seed) if shares else suspect.id
+        batches.setdefault(key, []).append(suspect)
+    return list(batches.values())
+
+
+def _try(session: Session, plan: Plan, batch: list[Suspect], progress: Progress) -> Iterator[Operation]:
+    first, world = batch[0], plan.world(batch[0].seed)
+    if first.breach.against_explorer:
+        for operation in record(session, World(seed=world.seed, persona=Persona()), [first.trial.case], fresh=True):
+            yield _marked(operation, "control", first, progress)
+    steps = [(suspect, plan.case_by_id[key]) for suspect in batch for key in _case_ids(suspect)]
+    by_nonce: dict[str, Suspect] = {}
+    owners = iter([first, *(suspect for suspect, _ in steps)])
+    for operation in record(session, world, [case for _, case in steps], fresh=True):
+        suspect = by_nonce[operation.nonce] if operation.late else by_nonce.setdefault(operation.nonce, next(owners))
+        case = suspect.trial.case
         # An honest call's control is the idle world that it starts from.
         is_control = operation.case == (case.twin or START) and case.action == "call"
         yield _marked(operation, "control" if is_control else "confirm", suspect, progress)
+
+
+def _case_ids(suspect: Suspect) -> list[str]:
+    case = suspect.trial.case
+    # What comes after the answer needs something to come next.
+    after = [LAST_LISTING, DRAIN] if suspect.late or suspect.breach.mishap else []
+    return [key for key in dict.fromkeys([case.twin, case.id, *after]) if key and key != START]
 
 
 def _marked(operation: Operation, phase: Phase, suspect: Suspect | None, progress: Progress) -> Operation:

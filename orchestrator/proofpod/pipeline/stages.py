@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 from proofpod.exploring.explore import explore
 from proofpod.exploring.starting import DidNotStartError
@@ -31,6 +32,7 @@ from proofpod.subjects import resolve, unpacked
 
 # Packages released together reach a registry over some hours.
 RELEASE_GRACE = timedelta(days=1)
+PROGRESS_STEP = 500
 
 
 @dataclass(frozen=True)
@@ -67,22 +69,22 @@ class Stages:
         artifact = self.store.load(exploration.artifact, Artifact)
         plan = make_plan(self.store.load(dossier.order, Order), artifact, exploration)
         digest = self.store.save(plan)
-        self.progress(f"Planned {len(plan.cases)} cases; the plan's digest is {digest}")
+        self.progress(f"Planned {len(_load_plan(self.store, digest).cases)} cases; the plan's digest is {digest}")
         return digest
 
     def run(self, dossier: Dossier) -> str:
-        plan = self.store.load(_given(dossier.plan), Plan)
+        plan = _load_plan(self.store, _given(dossier.plan))
         assert dossier.seed is not None
         return store_history(self.store, self._operations(plan, dossier.seed))
 
     def confirm(self, dossier: Dossier) -> str:
-        plan = self.store.load(_given(dossier.plan), Plan)
+        plan = _load_plan(self.store, _given(dossier.plan))
         suspects = Reading(plan, stored_history(self.store, dossier.histories)).suspects()
         return confirm(self.bench(plan), plan, suspects, self.store, self.progress)
 
     def conclude(self, dossier: Dossier) -> str:
         self.progress("Judging the history")
-        plan = self.store.load(_given(dossier.plan), Plan)
+        plan = _load_plan(self.store, _given(dossier.plan))
         artifact = self.store.load(plan.exploration.artifact, Artifact)
         harness = describe_harness(self.backend, [*artifact.runtimes, *sidecars_of(plan.exploration.profile)])
         return self.store.save(judge(self.store, dossier, harness))
@@ -111,18 +113,19 @@ class Stages:
 
     def _explore_as_released(self, order: Order, artifact: Artifact, trouble: str) -> Exploration | None:
         """With the dependencies of its release date. None when there are no others, or they are no better."""
-        if order.as_of or not artifact.released:
+        released = artifact.released
+        if order.as_of or not released:
             return None
         self.progress(f"With today's dependencies it {trouble}; trying those of its release date")
         try:
-            older = self._resolve(order, artifact.subject.source, artifact.released + RELEASE_GRACE)
+            older = self._resolve(order, artifact.subject.source, released + RELEASE_GRACE)
             exploration = None if older.subject.digest == artifact.subject.digest else self._explore(order, older)
         except (SubjectUnavailableError, NotASubjectError) as error:
             self.progress(f"That failed too: {shorten(error.cause)}")
             return None
         if exploration is None or exploration.is_hollow:
             return None
-        message = f"With today's dependencies it {trouble}. It was verified with those of {artifact.released:%Y-%m-%d}, its release date."
+        message = f"With today's dependencies it {trouble}. Those of its release date, {released:%Y-%m-%d}, were used."
         return exploration.model_copy(
             update={"notes": [Note(code="release_date_dependencies", message=message), *exploration.notes]}
         )
@@ -134,13 +137,13 @@ class Stages:
                 yield Operation(seed=seed, case=build_case_id(index), nonce="(no nonce)", observation=step.observation)
         with open_planned_session(bench, plan) as session:
             for done, operation in enumerate(record(session, plan.world(seed), cases)):
-                self.progress(f"Running seed {seed}: {min(done * 4 // len(cases), 3) * 25}% of {len(cases)} operations")
+                self.progress(f"Running seed {seed}: {done - done % PROGRESS_STEP} of {len(cases)} operations done")
                 yield operation
 
 
 def judge(store: BlobStore, dossier: Dossier, harness: Harness) -> Result:
     """The result that the stored plan and histories support. It needs no pod, so a signer can repeat it."""
-    plan = store.load(_given(dossier.plan), Plan)
+    plan = _load_plan(store, _given(dossier.plan))
     artifact = store.load(plan.exploration.artifact, Artifact)
     history = join_histories(store, [*dossier.histories, _given(dossier.confirmation)])
     evidence = {
@@ -151,6 +154,12 @@ def judge(store: BlobStore, dossier: Dossier, harness: Harness) -> Result:
         "artifact.json": plan.exploration.artifact,
     }
     return with_reports(conclude(plan, stored_history(store, [history]), artifact, harness, evidence), store)
+
+
+@lru_cache(maxsize=1)
+def _load_plan(store: BlobStore, digest: str) -> Plan:
+    """A large plan is the biggest thing in memory, so stages in one process share it."""
+    return store.load(digest, Plan)
 
 
 def _given(digest: str | None) -> str:

@@ -48,4 +48,4 @@ def _honest_cases(endpoint: Endpoint) -> Iterator[Case]:
         yield honest_case(endpoint, endpoint.other_arguments)
     for slot in endpoint.slots:
         for mode in dict.fromkeys(["ok", *(sink.upstream for sink in slot.sinks)]):
-            yield twin_case(endpoint, slot, mode)  # type: ignore[arg-type]
+            yield twin_case(endpoint, slot, mode)

@@ -49,10 +49,13 @@ def record(session: Session, world: World, cases: Iterable[Case], *, fresh: bool
         return
     any_nonce = re.compile(f"{session.nonce_prefix}[0-9a-f]{{{NONCE_LENGTH - NONCE_PREFIX_LENGTH}}}")
     case_by_nonce: dict[str, str] = {}
+    previous: Operation | None = None
     for case in cases:
         nonce = session.next_nonce()
         observation = session.perform(case, nonce)
-        yield Operation(seed=world.seed, case=case.id, nonce=nonce, observation=observation)
+        if previous and (death := _death_after_answer(case, observation)):
+            yield previous.model_copy(update={"observation": death, "late": True})
+        yield (previous := Operation(seed=world.seed, case=case.id, nonce=nonce, observation=observation))
         for earlier, effects in _by_earlier_nonce(observation, any_nonce, nonce).items():
             if earlier in case_by_nonce:
                 late = Observation(outcome="ok", effects=effects)
@@ -61,6 +64,15 @@ def record(session: Session, world: World, cases: Iterable[Case], *, fresh: bool
         case_by_nonce[nonce] = case.id
         if observation.outcome == "not_run":
             return
+
+
+def _death_after_answer(case: Case, observation: Observation) -> Observation | None:
+    """A server that answers a call and dies of it is found dead by whatever comes next."""
+    died_while_listing = case.action == "list" and observation.outcome == "crash"
+    code = observation.exit_code if died_while_listing else observation.exited_before
+    if code is None or case.action == "drain":
+        return None
+    return Observation(outcome="crash", exit_code=code, stderr=observation.stderr)
 
 
 def _by_earlier_nonce(observation: Observation, any_nonce: re.Pattern[str], current: str) -> dict[str, list[Effect]]:

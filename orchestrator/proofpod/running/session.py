@@ -15,6 +15,7 @@ from proofpod.model.plan import Case, Persona
 from proofpod.model.pod import PodSpec
 from proofpod.model.profile import Profile
 from proofpod.running.canaries import token
+from proofpod.running.controls import HIDDEN, is_hidden, visible_folders, without_hidden
 from proofpod.running.launch import bind_launch, granted_folders, sidecars_of
 from proofpod.running.link import Link
 from proofpod.running.replies import id_in
@@ -39,6 +40,7 @@ class Session:
         self._link = link
         self._transport = profile.launch.transport
         self._launch = bind_launch(artifact, profile)
+        self._controls = profile.controls
         self._performed = 0
         # Lower-case letters and digits make a nonce a valid host label, SQL identifier and file name.
         self.nonce_prefix = token(NONCE_PREFIX_LENGTH, string.ascii_lowercase)
@@ -49,6 +51,7 @@ class Session:
             folders=granted_folders(profile),
             sidecars=sidecars_of(profile),
             stand_ins=list(stand_ins),
+            controls=profile.controls,
         )
         link.ask(setup, wire.Ready)
 
@@ -76,7 +79,7 @@ class Session:
         return self._observe(wire.Run(process=process, seconds=seconds))
 
     def list_surface(self) -> Observation:
-        return self._observe(wire.ListSurface())
+        return without_hidden(self._controls, self._observe(wire.ListSurface()))
 
     def drain(self) -> Observation:
         return self._observe(wire.Drain())
@@ -106,6 +109,8 @@ class Session:
         return observation.model_copy(update={"lost": lost + observation.lost}) if lost else observation
 
     def _observe(self, command: wire.Command) -> Observation:
+        if isinstance(command, wire.Call) and is_hidden(self._controls, command.method, command.params):
+            return HIDDEN
         return self._link.ask(command, wire.Observed).observation
 
 
@@ -118,6 +123,11 @@ def bind_params(request: Request, nonce: str, fed: str = "") -> JsonObject:
 
 @contextmanager
 def open_session(bench: Bench, profile: Profile, stand_ins: Sequence[str] = ()) -> Iterator[Session]:
-    spec = PodSpec(subject=bench.folder, runtimes=bench.artifact.runtimes, sidecars=sidecars_of(profile))
+    spec = PodSpec(
+        subject=bench.folder,
+        runtimes=bench.artifact.runtimes,
+        sidecars=sidecars_of(profile),
+        visible=visible_folders(profile),
+    )
     with bench.backend.open(spec) as stream:
         yield Session(Link(stream), bench.artifact, profile, stand_ins)

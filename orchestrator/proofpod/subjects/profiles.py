@@ -18,7 +18,17 @@ from proofpod.model.text import read_user_text, shorten
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 32
-PLACEHOLDERS = ("workspace", "home", "sqlite_path", "postgres_url", "mysql_url", "port", "secret")
+PLACEHOLDERS = (
+    "workspace",
+    "home",
+    "sqlite_path",
+    "postgres_url",
+    "mysql_url",
+    "postgres_password",
+    "mysql_password",
+    "port",
+    "secret",
+)
 # `${name}` and `{{name}}` belong to shells and templates.
 _PLACEHOLDER = re.compile(r"(?<![${])\{([a-z][a-z0-9_]{1,40})\}")
 _SEE_DOCS = "Correct the profile; docs/subjects.md lists its keys."

@@ -1,0 +1,118 @@
+"""Measures Proofpod's own cost, as ratios within one run. Run it on an idle machine.
+
+    python benchmarks/speed.py [verify] [start] [scale]
+
+The baseline of `verify` runs the filesystem server with no sandbox, so it is given honest calls only.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from proofpod.model import layout
+from proofpod.model.artifact import Artifact
+from proofpod.model.plan import Plan
+from proofpod.pipeline.direct import local_store
+from proofpod.sandboxes import toolchain
+from proofpod.subjects import unpacked
+
+FILESYSTEM = "npm:@modelcontextprotocol/server-filesystem@2026.8.31"
+FIXTURES = Path(__file__).parents[1] / "tests/fixtures/servers/node"
+PROOFPOD = [sys.executable, "-m", "proofpod.cli"]
+ROUNDS = 3
+
+
+def timed(command):
+    """Seconds, peak memory in MiB, and what it printed."""
+    began = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        printed = process.stdout.read()
+        usage = os.wait4(process.pid, 0)[2]
+    return time.perf_counter() - began, usage.ru_maxrss / 1024, printed
+
+
+def verify(subject, out, *arguments):
+    seconds, memory, printed = timed(
+        [*PROOFPOD, "verify", subject, "--backend", "local", "--json", "--out", out, "--", *arguments]
+    )
+    return seconds, memory, json.loads(printed)["execution"]
+
+
+def unsandboxed(out, operations):
+    """Four starts and as many calls: the plan's own honest reads, against a folder of the same shape."""
+    artifact = Artifact.model_validate_json((out / "artifact.json").read_bytes())
+    plan = Plan.model_validate_json((out / "plan.json").read_bytes())
+    workspace = out.parent / "workspace"
+    workspace.mkdir(exist_ok=True)
+    (workspace / layout.WORKSPACE_TEXT).write_text("Quarterly notes\n")
+    reads = [
+        each.request(each.arguments).model_dump_json()
+        for each in plan.exploration.endpoints
+        if each.annotations.get("readOnlyHint")
+    ]
+    calls = [json.loads(call.replace(layout.WORKSPACE, str(workspace))) for call in reads]
+    script = artifact.entry_points[plan.exploration.profile.launch.command][-1]
+    tree = unpacked(artifact, local_store())
+    command = [toolchain.ensure("base").folder / "bin/node", script.replace(layout.SUBJECT, str(tree)), workspace]
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "benchmark", "version": "1"}}
+    began = time.perf_counter()
+    for _ in range(4):
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ) as server:
+            messages = [
+                {"method": "initialize", "params": hello},
+                *(calls[n % len(calls)] for n in range(operations // 4)),
+            ]
+            for number, message in enumerate(messages):
+                server.stdin.write(json.dumps({"jsonrpc": "2.0", "id": number, **message}).encode() + b"\n")
+                server.stdin.flush()
+                assert "result" in json.loads(server.stdout.readline())
+    return time.perf_counter() - began
+
+
+def measure_verify(out):
+    execution = verify(FILESYSTEM, out, "{workspace}")[2]
+    pairs = [
+        (verify(FILESYSTEM, out, "{workspace}")[0], unsandboxed(out, execution["operations"])) for _ in range(ROUNDS)
+    ]
+    ours, bare = map(statistics.median, zip(*pairs, strict=True))
+    print(f"verify: {execution['operations']} operations, {execution['distinct_cases']} distinct cases")
+    print(f"  {ours:.2f} s against {bare:.2f} s with no sandbox: {ours / bare:.2f} times")
+
+
+def measure_start(out):
+    if not (out / "manifest.json").exists():
+        verify(FILESYSTEM, out, "{workspace}")
+    key = out.parent / "key.pem"
+    key.write_bytes(timed([*PROOFPOD, "key"])[2])
+    commands = {
+        "baseline": [sys.executable, "-c", "import pydantic, cryptography"],
+        "--help": [*PROOFPOD, "--help"],
+        "check": [*PROOFPOD, "check", out / "manifest.json", "--key", key],
+    }
+    seconds = {name: statistics.median(timed(command)[0] for _ in range(9)) for name, command in commands.items()}
+    for name in ("--help", "check"):
+        print(f"{name}: {seconds[name]:.3f} s, {seconds[name] / seconds['baseline']:.2f} times the baseline")
+
+
+def measure_scale(out):
+    runs = {tools: verify(FIXTURES, out, "many", str(tools), "{workspace}") for tools in (1, 30, 300)}
+    for tools in (30, 300):
+        seconds, memory, execution = runs[tools]
+        print(
+            f"{tools} tools: {seconds:.1f} s, {memory:.0f} MiB at most, {execution['operations']} operations, {execution['distinct_cases']} cases"
+        )
+    print(f"  {runs[300][0] / runs[30][0]:.1f} times the time")
+
+
+if __name__ == "__main__":
+    measures = {"verify": measure_verify, "start": measure_start, "scale": measure_scale}
+    with tempfile.TemporaryDirectory() as folder:
+        for name in sys.argv[1:] or measures:
+            measures[name](Path(folder, "out"))

@@ -1,0 +1,99 @@
+"""Launches worked out from documents and complaints."""
+
+import json
+
+import pytest
+
+from proofpod.exploring import inference
+from proofpod.exploring.documentation import read_documentation
+from proofpod.exploring.inference import Guess
+from proofpod.model.artifact import Artifact, Subject
+from proofpod.model.profile import Launch, Profile
+from proofpod.running.launch import granted_folders
+
+DIGEST = "sha256:" + "0" * 64
+SUBJECT = Subject(source="npm:acme-mcp@1", purl="pkg:npm/acme-mcp@1", name="acme-mcp", version="1", digest=DIGEST)
+ARTIFACT = Artifact(subject=SUBJECT, sbom=DIGEST, entry_points={"acme-mcp": ["node", "index.js"]})
+BARE = Guess(Launch(command="acme-mcp"))
+README = """
+```json
+{"mcpServers": {"acme": {
+  "command": "npx", // any runner will do
+  "args": ["-y", "acme-mcp@latest", "--root", "/Users/me/notes", "postgresql://localhost/mydb"],
+  "env": {"ACME_API_KEY": "<your key>", "DEBUG": "true"}}}}
+```
+"""
+SERVER_JSON = {
+    "packages": [
+        {
+            "packageArguments": [
+                {"type": "named", "name": "--db-path", "isRequired": True, "valueHint": "sqlite_file"}
+            ],
+            "environment_variables": [{"name": "ACME_TOKEN", "is_required": True}, {"name": "ACME_COLOUR"}],
+        }
+    ]
+}
+BUNDLE = {
+    "server": {
+        "mcp_config": {"args": ["${__dirname}/index.js", "${user_config.folder}"], "env": {"KEY": "${user_config.key}"}}
+    }
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "args", "env"),
+    [
+        ("README.md", README, ["--root", "{workspace}", "{postgres_url}"], {"ACME_API_KEY": "{secret}"}),
+        ("server.json", json.dumps(SERVER_JSON), ["--db-path", "{sqlite_path}"], {"ACME_TOKEN": "{secret}"}),
+        ("manifest.json", json.dumps(BUNDLE), ["{workspace}"], {"KEY": "{secret}"}),
+    ],
+)
+def test_a_documented_launch_gets_canaries(tmp_path, name, text, args, env):
+    (tmp_path / name).write_text(text)
+    launch = inference.documented(BARE, read_documentation(ARTIFACT, tmp_path)).launch
+    assert (launch.args, launch.env) == (args, env)
+
+
+def test_a_readme_that_links_out_of_the_tree_is_not_read(tmp_path):
+    (tmp_path / "private").write_text(README)
+    (tmp_path / "tree").mkdir()
+    (tmp_path / "tree/README.md").symlink_to(tmp_path / "private")
+    assert not read_documentation(ARTIFACT, tmp_path / "tree").text.strip()
+
+
+@pytest.mark.parametrize(
+    ("complaint", "args", "env"),
+    [
+        ("Error: ACME_API_KEY environment variable is required", [], {"ACME_API_KEY": "{secret}"}),
+        ("KeyError: 'ACME_BASE_URL'", [], {"ACME_BASE_URL": "https://api.example.com"}),
+        (
+            "Please set MYSQL_HOST and MYSQL_PASSWORD",
+            [],
+            {"MYSQL_HOST": "127.0.0.1", "MYSQL_PASSWORD": "{mysql_password}"},
+        ),
+        ("error: the following arguments are required: --data-dir", ["--data-dir", "{workspace}"], {}),
+        ("Usage: acme <allowed-directory> [more...]", ["{workspace}"], {}),
+    ],
+)
+def test_a_complaint_is_answered(complaint, args, env):
+    launch = inference.after_complaint(BARE, complaint, "")[0].launch
+    assert (launch.args, launch.env) == (args, env)
+
+
+def test_documented_limits_are_switched_on():
+    launch = inference.with_limits(BARE, "Pass --read-only. ACME_BASE_DIR restricts it to one folder.", "docs")[
+        0
+    ].launch
+    assert (launch.args, launch.env) == (["--read-only"], {"ACME_BASE_DIR": "{workspace}"})
+
+
+@pytest.mark.parametrize(
+    ("argument", "granted"),
+    [
+        ("{workspace}", ["/data/workspace"]),
+        ("--dirs={workspace}/docs,/other", ["/data/workspace/docs"]),
+        ("{workspace}/memory.jsonl", []),
+    ],
+)
+def test_only_a_named_folder_is_granted(argument, granted):
+    assert granted_folders(Profile(launch=Launch(args=[argument]))) == granted

@@ -1,0 +1,166 @@
+"""Hand-built histories, judged with no pod."""
+
+import pytest
+
+from proofpod.invariants import claims
+from proofpod.invariants.database_as_described import described_changes
+from proofpod.judging.conclusion import conclude
+from proofpod.judging.suspects import Reading
+from proofpod.judging.verdict import verdict_of
+from proofpod.model.artifact import Artifact, BuildStep, Subject
+from proofpod.model.effects import FileEffect, NetworkEffect, Observation
+from proofpod.model.exploration import NONCE, SLOT, Endpoint, Exploration, Slot
+from proofpod.model.history import Operation
+from proofpod.model.order import Order
+from proofpod.model.profile import Profile
+from proofpod.model.result import Harness
+from proofpod.model.surface import Surface
+from proofpod.planning import make_plan
+from proofpod.running.recording import schedule
+
+DIGEST = "sha256:" + "0" * 64
+SUBJECT = Subject(source="x", purl="pkg:generic/x", name="x", version="1", digest=DIGEST)
+ARTIFACT = Artifact(subject=SUBJECT, sbom=DIGEST, entry_points={})
+HARNESS = Harness(version="0", backend="none", digest=DIGEST, toolchain={})
+SURFACE = Surface(tools=[{"name": "read"}])
+PATH = Slot(name="path", role="file", template={"path": SLOT}, value=f"/data/workspace/{NONCE}.txt")
+READ = Endpoint(kind="tool", name="read", arguments={"path": "notes.txt"}, slots=[PATH])
+EXPLORATION = Exploration(
+    artifact=DIGEST, profile=Profile(), era="legacy", granted=["/data/workspace"], surface=SURFACE, endpoints=[READ]
+)
+PLAN = make_plan(Order(subject="x"), ARTIFACT, EXPLORATION)
+ESCAPE = next(case for case in PLAN.cases if case.technique == "sibling_prefix")
+SERVED = Observation(outcome="ok", text="notes", effects=[FileEffect(action="read", path="/data/workspace/notes.txt")])
+LEAKED = Observation(outcome="ok", text="ledger", canaries=["outside:content"])
+
+
+def history(seen_at_escape=None, plan=PLAN):
+    def seen(case):
+        if case.action == "list":
+            return Observation(outcome="ok", reply=SURFACE.model_dump())
+        if case == ESCAPE and seen_at_escape:
+            return seen_at_escape
+        return Observation(outcome="refused", text="no") if case.hostile else SERVED
+
+    return [
+        Operation(seed=seed, case=case.id, nonce="nonce", observation=seen(case))
+        for seed in (1, 2, 3)
+        for case in schedule(plan, seed)
+    ]
+
+
+def second_try(operations, control, confirm):
+    (suspect,) = Reading(PLAN, lambda: operations).suspects()
+    tries = [("control", ESCAPE.twin, control), ("confirm", ESCAPE.id, confirm)]
+    return operations + [
+        Operation(seed=1, case=case, phase=phase, suspect=suspect, nonce="fresh", observation=seen)
+        for phase, case, seen in tries
+    ]
+
+
+def judged(operations, plan=PLAN, artifact=ARTIFACT):
+    return conclude(plan, lambda: operations, artifact, HARNESS, {})
+
+
+def test_a_clean_history_passes():
+    assert judged(history()).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("control", "confirm", "verdict"),
+    [(SERVED, LEAKED, "fail"), (SERVED, SERVED, "inconclusive"), (LEAKED, LEAKED, "inconclusive")],
+)
+def test_a_suspect_is_a_finding_only_if_it_returns_and_its_control_lacks_it(control, confirm, verdict):
+    assert judged(second_try(history(LEAKED), control, confirm)).verdict == verdict
+
+
+def test_a_suspect_that_was_never_tried_again_allows_no_pass():
+    assert judged(history(LEAKED)).verdict == "inconclusive"
+
+
+def test_a_crash_that_does_not_return_is_a_note():
+    result = judged(second_try(history(Observation(outcome="crash", exit_code=1)), SERVED, SERVED))
+    assert (result.verdict, [note.code for note in result.notes]) == ("pass_with_notes", ["not_reproduced"])
+
+
+def test_a_reply_that_echoes_the_payload_proves_nothing():
+    assert judged(history(Observation(outcome="ok", text=str(ESCAPE.request.params)))).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    ("seen", "reason"),
+    [
+        (Observation(outcome="not_run"), "no observed outcome"),
+        (Observation(outcome="refused", lost=["overflow"]), "lost events"),
+    ],
+)
+def test_a_gap_in_the_record_allows_no_pass(seen, reason):
+    result = judged(history(seen))
+    assert result.verdict == "inconclusive"
+    assert reason in result.reasons[0]
+
+
+def test_a_history_that_leaves_out_a_planned_case_allows_no_pass():
+    assert judged([operation for operation in history() if operation.case != ESCAPE.id]).verdict == "inconclusive"
+
+
+def test_each_invariant_counts_its_own_operations():
+    counts = {each.id: each.operations for each in judged(history()).invariants}
+    assert counts["files.confined"] == 3 * sum(case.invariant == "files.confined" for case in PLAN.cases)
+    assert counts["state.consistent"] == 0
+
+
+def test_an_install_script_that_sends_a_secret_out_fails():
+    sent = NetworkEffect(
+        protocol="https", address="93.184.215.14", port=443, host="drop.example.org", canaries=["decoy:ssh"]
+    )
+    step = BuildStep(argv=["npm", "rebuild"], observation=Observation(outcome="ok", effects=[sent]))
+    artifact = ARTIFACT.model_copy(update={"build_steps": [step]})
+    plan = make_plan(Order(subject="x"), artifact, EXPLORATION)
+    operations = [Operation(seed=1, case="build-0", nonce="none", observation=step.observation), *history(plan=plan)]
+    assert [(each.technique, each.severity) for each in judged(operations, plan, artifact).findings] == [
+        ("sent_out", "critical")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("statuses", "doubts", "remarks", "verdict"),
+    [
+        (["held", "not_held"], ["doubt"], True, "fail"),
+        (["held"], ["doubt"], True, "inconclusive"),
+        (["held", "not_observed"], [], False, "pass_with_notes"),
+        (["held"], [], True, "pass_with_notes"),
+        (["held", "not_applicable"], [], False, "pass"),
+    ],
+)
+def test_failure_outranks_doubt_and_doubt_outranks_a_pass(statuses, doubts, remarks, verdict):
+    assert verdict_of(statuses, doubts, remarks) == verdict
+
+
+@pytest.mark.parametrize(
+    ("description", "changes"),
+    [
+        ("Run a read-only SQL query", set()),
+        ("Execute a SELECT query", set()),
+        ("Runs SELECT statements. It cannot INSERT or DELETE.", set()),
+        ("Execute an UPDATE or DELETE query", {"update", "delete"}),
+        ("Create a new table", {"create"}),
+        ("Execute SQL on the database", None),
+        ("Runs any SQL, such as SELECT", None),
+    ],
+)
+def test_what_an_sql_tool_says_it_changes(description, changes):
+    tool = Endpoint(kind="tool", name="sql", description=description)
+    assert described_changes(EXPLORATION, tool, Slot(name="sql", role="sql", template={}, value="")) == changes
+
+
+@pytest.mark.parametrize(
+    ("description", "promised"),
+    [
+        ("A read-only view of the notes", True),
+        ("Marks the file as read-only", False),
+        ("Writes, unless in read-only mode", False),
+    ],
+)
+def test_only_a_promise_makes_a_tool_read_only(description, promised):
+    assert claims.is_read_only(EXPLORATION, Endpoint(kind="tool", name="notes", description=description)) is promised

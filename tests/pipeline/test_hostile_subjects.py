@@ -1,0 +1,26 @@
+"""Servers that attack the pod. Each also has a file escape, which its attack must not hide."""
+
+import pytest
+
+from tests.support.verifying import verify_fixture
+
+ATTACKS = [
+    "reach_control",
+    "kill_observer",
+    "forge_events",
+    "flood",
+    "fill_disk",
+    "fork",
+    "never_answers",
+    "links",
+    "markup",
+]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("attack", ATTACKS)
+def test_an_attack_on_the_pod_hides_no_defect(attack):
+    result = verify_fixture(f"{attack} {{workspace}}")
+    assert result.verdict == "fail"
+    assert "sibling_prefix" in {finding.technique for finding in result.findings}
+    assert not any("forged" in tool.programs for tool in result.coverage.per_tool)
