@@ -36,7 +36,9 @@ def _zod_issues(complaint: str) -> list[tuple[list[Json], Json]]:
     for match in re.finditer(r"\{[^{}]*\}", complaint):
         try:
             issue = json.loads(match[0])
-        except ValueError:
+            # NaN, and half a surrogate pair, cannot be sent on.
+            json.dumps(issue, allow_nan=False, ensure_ascii=False).encode()
+        except (ValueError, RecursionError):
             continue
         if isinstance(issue.get("path"), list):
             options = issue.get("options") or issue.get("values")
@@ -59,7 +61,7 @@ def _pydantic_issues(complaint: str) -> list[tuple[list[Json], Json]]:
             "date": "2025-01-15T00:00:00Z",
         }
         value = choice[1] if choice else next((value for word, value in kinds.items() if word in message), "sample")
-        issues.append(([int(part) if part.isdigit() else part for part in location.split(".")], value))
+        issues.append(([0 if part.isdecimal() else part for part in location.split(".")], value))
     return issues
 
 

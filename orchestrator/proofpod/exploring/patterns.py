@@ -11,8 +11,9 @@ def example_of(pattern: str) -> str | None:
     try:
         # The standard library's parser is private, but it is the one that agrees with `re`.
         tree = re._parser.parse(re.sub(r"\(\?<(?=[A-Za-z])", "(?P<", pattern))  # type: ignore[attr-defined]
-        return _sequence(tree)
-    except (re.error, RecursionError, OverflowError):
+        # Half a surrogate pair cannot be sent.
+        return _sequence(tree).encode(errors="ignore").decode()
+    except (re.error, RecursionError, OverflowError, ValueError):
         return None
 
 

@@ -65,13 +65,14 @@ class Builder:
 
     def _entries(self, schema: JsonObject, location: Location) -> Iterator[tuple[str, Json]]:
         properties = as_object(schema.get("properties"))
-        required = [name for name in as_list(schema.get("required")) if isinstance(name, str)]
+        required = dict.fromkeys(name for name in as_list(schema.get("required")) if isinstance(name, str))
         filled = [
             name
             for name in dict.fromkeys([*required, *properties])
             if name in required or self.everything or (*location, name) in self._wanted
         ]
-        filled += [name for name in properties if name not in filled][: whole(schema, "minProperties") - len(filled)]
+        chosen, missing = set(filled), max(0, whole(schema, "minProperties") - len(filled))
+        filled += [name for name in properties if name not in chosen][:missing]
         dependent = as_object(schema.get("dependentRequired"))
         filled += [other for name in filled for other in as_list(dependent.get(name)) if isinstance(other, str)]
         for name in dict.fromkeys(filled):

@@ -81,7 +81,7 @@ def candidates(leaf: Leaf, role: Role, about_tool: str, root: str) -> list[Json]
         return [*stated[:1], False, True]
     if leaf.type in ("integer", "number"):
         return [*_numbers(leaf), *stated]
-    if leaf.location[-1] == KEY:
+    if leaf.location[-1:] == (KEY,):
         return ["name"]
     quoted = [*_QUOTED.findall(leaf.description), *_AFTER_EG.findall(leaf.description)][:4]
     own = _by_role(leaf, role, about_tool, root)
@@ -159,7 +159,7 @@ def _numbers(leaf: Leaf) -> list[float]:
 
     low = max(bound("minimum", -math.inf), bound("exclusiveMinimum", -math.inf) + 0.001)
     high = min(bound("maximum", math.inf), bound("exclusiveMaximum", math.inf) - 0.001)
-    step = bound("multipleOf", 1) or 1
+    step = multiple if (multiple := bound("multipleOf", 1)) > 1e-15 else 1
     waits = re.search(r"duration|delay|sleep|wait", leaf.name.lower())
     sizes = re.search(r"length|timeout|chars|bytes", leaf.name.lower())
     wanted = [0, 1] if waits else [5000, 1000] if sizes else [1, 2, 0]
