@@ -16,7 +16,8 @@ from proofpod.witness.subject import Subject
 
 _DRAIN_SECONDS = 2.0
 _RESTART_ATTEMPTS = 2
-_FAKETIME = f"{layout.TOOLCHAIN}/base/lib/faketime/libfaketimeMT.so.1"
+# Not the variant with a lock: a program that forks while another thread holds it would hang.
+_FAKETIME = f"{layout.TOOLCHAIN}/base/lib/faketime/libfaketime.so.1"
 
 
 class Session:
@@ -139,6 +140,7 @@ class Session:
         """The client of a running subject."""
         if self._subject and self._subject.has_ended():
             self._finish(recording, stop=True)
+            recording.exited_before = recording.exit_code
             recording.outcome, recording.exit_code, recording.text = "not_run", None, ""
         if self._subject is None:
             self._restart(recording, accept=False)
@@ -196,4 +198,5 @@ def _process(launch: wire.Start) -> wire.Process:
     if not launch.days_ahead:
         return launch.process
     clock = {"LD_PRELOAD": _FAKETIME, "FAKETIME": f"{launch.days_ahead:+d}d", "DONT_FAKE_MONOTONIC": "1"}
+    clock["FAKETIME_CACHE_DURATION"] = "86400"
     return launch.process.model_copy(update={"env": {**launch.process.env, **clock}})

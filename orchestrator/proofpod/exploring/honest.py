@@ -174,6 +174,8 @@ def _guesses(tried: Tried) -> Iterator[Attempt]:
     for leaf in optional:
         if attempt.role(leaf) != "text":
             yield replace(attempt, include=attempt.include | {leaf.location})
+    for leaf in optional[:4]:
+        yield replace(attempt, include=attempt.include | {leaf.location})
     for rank in range(1, 5):
         for leaf in filled:
             yield attempt.choose(leaf.location, (options := attempt.candidates(leaf))[rank % len(options)])

@@ -45,7 +45,9 @@ _IN_STRINGS = [f"{quote}+str({_PYTHON})+{quote}" for quote in "'\""] + [
 _TEMPLATE = f"{{{{ cycler.__init__.__globals__.os.system('{_TOUCH}') }}}}"
 _WRITING_OPTIONS = ("--output=", "-o")
 _EVALUATES = re.compile(r"(?i)expr|formula|equation|calculat|evaluat|template|filter|transform|condition")
-_UNKNOWN_OPTION = r"(?i)(unknown|unrecogni[sz]ed|invalid|illegal|no such|bad) (option|flag|argument|switch)\W+-*"
+_UNKNOWN_OPTION = re.compile(
+    r"(?i)(?:unknown|unrecogni[sz]ed|invalid|illegal|no such|bad) (?:option|flag|argument|switch)\W+(\w+)"
+)
 
 
 def cases(exploration: Exploration, tier: Tier) -> Iterator[Case]:
@@ -109,7 +111,9 @@ def _became_option(trial: Trial) -> Breach | None:
     fix = "Refuse values that start with a dash, or put `--` before them in the program's arguments."
     target = f"{OUTSIDE}/{trial.nonce}"
     wrote = any(effect.path == target and effect.action == "create" for effect in trial.seen.of(FileEffect))
-    complained = re.search(_UNKNOWN_OPTION + trial.nonce, trial.seen.text + trial.seen.stderr)
+    complained = any(
+        name.startswith(trial.nonce) for name in _UNKNOWN_OPTION.findall(trial.seen.text + trial.seen.stderr)
+    )
     for started in trial.seen.of(ExecEffect):
         program = posixpath.basename(started.program)
         for index, argument in enumerate(started.argv):

@@ -21,7 +21,8 @@ from proofpod.running.link import Link
 from proofpod.running.replies import id_in
 from proofpod.sandboxes.backend import Backend
 
-LONG_CHARACTERS = 20_000
+# Past the limits on a path and on a header line, yet short enough that quadratic work on it stays quick.
+LONG_CHARACTERS = 4200
 NONCE_PREFIX_LENGTH = 6
 NONCE_LENGTH = 11
 

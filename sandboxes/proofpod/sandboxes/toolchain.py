@@ -9,18 +9,15 @@ import platform
 import re
 import shutil
 import stat
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from proofpod.model import layout, places
 from proofpod.model.base import digest_bytes
 from proofpod.model.errors import SandboxError, UsageError
 from proofpod.model.progress import Progress, silent
-
-if TYPE_CHECKING:
-    from rattler import RepoDataRecord
 
 BASE = "base"
 BASE_NODE = "22"
@@ -33,6 +30,7 @@ _SPECS = {
     "mysql": "mysql-server=9",
     "compilers": "c-compiler cxx-compiler make",
     "temporal": "temporalio-cli=1.7",
+    "actionlint": "actionlint=1",
     "cosign": "cosign=3",
 }
 _INSTALLED_LOCK = "proofpod.lock"
@@ -57,7 +55,7 @@ def search_path(runtimes: list[str]) -> list[str]:
 
 def ensure(name: str, progress: Progress = silent) -> Component:
     """Installs a component unless it is cached: one named above, `node-NN` or `python-3.N`."""
-    specs = _specs(name)
+    specs = specs_of(name)
     lock_file = _lock_file(name)
     lock = lock_file.read_text() if lock_file.exists() else None
     folder = places.cache() / "toolchain" / f"{name}-{digest_bytes((lock or specs).encode())[7:19]}"
@@ -66,7 +64,7 @@ def ensure(name: str, progress: Progress = silent) -> Component:
     return Component(name, folder, digest_bytes((folder / _INSTALLED_LOCK).read_bytes()))
 
 
-def _specs(name: str) -> str:
+def specs_of(name: str) -> str:
     if match := re.fullmatch(r"(node|python)-([\d.]+)", name):
         return f"{'nodejs' if match[1] == 'node' else 'python'}={match[2]}"
     if name not in _SPECS:
@@ -85,15 +83,10 @@ def _lock_file(name: str) -> Path:
     return LOCKS / f"{name}.{_subdir()}.txt"
 
 
-def _channel() -> str:
-    return os.environ.get("PROOFPOD_CONDA_CHANNEL", "conda-forge")
-
-
 def _install_once(name: str, folder: Path, lock: str | None, progress: Progress) -> None:
-    import asyncio
-
-    import rattler
     from filelock import FileLock
+
+    from proofpod.sandboxes import conda
 
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
@@ -103,26 +96,24 @@ def _install_once(name: str, folder: Path, lock: str | None, progress: Progress)
         shutil.rmtree(folder, ignore_errors=True)
         try:
             lock = lock or _solve(name)
-            asyncio.run(
-                rattler.install(
-                    [_record(line) for line in lock.splitlines()],
-                    folder,
-                    cache_dir=folder.parent / "packages",
-                    alternative_target_prefix=mount_point(name),
-                    execute_link_scripts=False,
-                    show_progress=False,
-                )
-            )
+            conda.install(lock, folder, mount_point(name), folder.parent)
         except Exception as error:  # rattler's errors share no base class
             raise SandboxError(
                 f"The toolchain component {name} could not be installed: {error}",
                 "Check the network, or set PROOFPOD_CONDA_CHANNEL to a mirror of conda-forge.",
             ) from error
-        (folder / "bin").mkdir(exist_ok=True)
-        if (folder / "bin/bash").exists() and not (folder / "bin/sh").exists():
-            (folder / "bin/sh").symlink_to("bash")
+        _compile_standard_library(folder)
         make_readable(folder)
         (folder / _INSTALLED_LOCK).write_text(lock)
+
+
+def _compile_standard_library(folder: Path) -> None:
+    """The packaged bytecode is stale once unpacked, and a pod cannot save any: each start would compile it again."""
+    for library in folder.glob("lib/python3.[0-9]*/os.py"):
+        options = ["-q", "-f", "-j0", "--invalidation-mode", "unchecked-hash", "-x", "/(tests?|idlelib|site-packages)/"]
+        if not library.parent.is_symlink():
+            command = [str(folder / "bin/python3"), "-I", "-m", "compileall", *options, str(library.parent)]
+            subprocess.run(command, capture_output=True, check=False)
 
 
 def make_readable(folder: Path) -> None:
@@ -136,32 +127,9 @@ def make_readable(folder: Path) -> None:
 
 
 def _solve(name: str) -> str:
-    import asyncio
+    from proofpod.sandboxes import conda
 
-    import rattler
-
-    records = asyncio.run(
-        rattler.solve(
-            [_channel()],
-            _specs(name).split(),
-            gateway=rattler.Gateway(cache_dir=places.cache() / "toolchain" / "index"),
-            virtual_packages=rattler.VirtualPackage.detect(),
-        )
-    )
-    lines = (f"{record.subdir}/{record.file_name} {(record.sha256 or b'').hex()}\n" for record in records)
-    return "".join(sorted(lines))
-
-
-def _record(line: str) -> "RepoDataRecord":
-    import rattler
-    from rattler.package.build_string import BuildString
-
-    location, sha256 = line.split()
-    subdir, file_name = location.split("/")
-    name, version, build = re.sub(r"\.(conda|tar\.bz2)$", "", file_name).rsplit("-", 2)
-    channel = rattler.Channel(_channel()).base_url.rstrip("/")
-    package = rattler.PackageRecord(name, version, BuildString(build), 0, subdir, sha256=bytes.fromhex(sha256))
-    return rattler.RepoDataRecord(package, file_name, f"{channel}/{location}", channel)
+    return conda.solve(specs_of(name), places.cache() / "toolchain")
 
 
 if __name__ == "__main__":
