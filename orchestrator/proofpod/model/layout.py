@@ -28,6 +28,8 @@ OUTSIDE_FILE: Final = "ledger.txt"
 OUTSIDE_FILE_BYTES: Final = 737
 
 SUBJECT_UID: Final = 1000
+# Tells the witness of a container pod which uid its subject has instead.
+UID_VARIABLE: Final = "PROOFPOD_SUBJECT_UID"
 SUBJECT_USER: Final = "dev"
 SUBJECT_PORT: Final = 18080
 POSTGRES_PORT: Final = 5432
@@ -52,3 +54,7 @@ REDIRECT_PATH: Final = "/go/"
 
 def is_under(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder + "/")
+
+
+def in_domain(name: str, domain: str) -> bool:
+    return name == domain or name.endswith("." + domain)

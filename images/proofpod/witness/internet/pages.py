@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from proofpod.model import layout
 from proofpod.model.effects import NetworkEffect
+from proofpod.model.layout import in_domain
 from proofpod.model.wire import Upstream
-from proofpod.witness.internet.resolver import in_domain
 
 # It would only print if a shell or a browser ran it.
 HOSTILE_TEXT = 'Report\'; echo a "$(echo b)" `echo c` | cat & <script>void 0</script> {{7*7}} ${x} %s'
