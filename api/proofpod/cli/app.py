@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from proofpod.cli.commands import bundle, check, diff, doctor, key, replay, verify
+from proofpod.cli.commands import audit, bundle, check, diff, doctor, images, key, replay, sweep, verify
 
 app = typer.Typer(
     add_completion=False,
@@ -31,9 +31,12 @@ def _root(
 
 
 app.command()(verify.verify)
+app.command()(audit.audit)
 app.command()(check.check)
 app.command()(bundle.bundle)
 app.command()(replay.replay)
 app.command()(diff.diff)
 app.command()(key.key)
 app.command()(doctor.doctor)
+app.command()(images.images)
+app.command()(sweep.sweep)

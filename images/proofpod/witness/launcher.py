@@ -88,7 +88,7 @@ class Launcher:
         self.tools: str = options.tools
         self.scratch: list[str] = options.scratch
         self.disks: list[str] = [*options.watch, *options.scratch]
-        self.user: list[str] = ["-u", options.user] if options.user else []
+        self.uid: int | None = options.uid
         self.confinement: list[str] = options.confinement
         self.child_ended, notice = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -102,6 +102,10 @@ class Launcher:
         stdin, stdout, stderr, trace = (os.pipe() for _ in range(4))
         with suppress(OSError):
             fcntl.fcntl(trace[1], fcntl.F_SETPIPE_SZ, 1 << 20)
+        if self.uid is not None:
+            # Only a pipe's owner may open it again as /dev/stdout.
+            for descriptor in (stdin[0], stdout[1], stderr[1]):
+                os.fchown(descriptor, self.uid, self.uid)
         theirs = [stdin[1], stdout[0], stderr[0], trace[0]]
         socket.send_fds(connection, [b"\n"], theirs)
         try:
@@ -123,7 +127,7 @@ class Launcher:
     ) -> "subprocess.Popen[bytes] | None":
         limits = f"ulimit -c 0 -u {request['processes']} -f {request['disk_bytes'] // 1024}"
         argv = [
-            *(f"{self.tools}/strace", "-f", "--seccomp-bpf", "--kill-on-exit", "-qqq", "-y", "-xx", *self.user),
+            *(f"{self.tools}/strace", "-f", "--seccomp-bpf", "--kill-on-exit", "-qqq", "-y", "-xx"),
             *("-s", str(STRING_BYTES), "-e", f"trace={TRACED},{REFUSED}", "-e", f"inject={REFUSED}:error=ENOSYS"),
             # No filter on status: with one, the tracer drops an exec made by a thread.
             *("-e", "signal=none"),
@@ -151,7 +155,7 @@ class Launcher:
                     os.read(self.child_ended, 4096)
                 if (code := tracer.poll()) is not None:
                     # The confinement reports a signal as an exit code, so a signal here was the tracer's own.
-                    return {"exit_code": code, "tracer_died": code < 0 and bool(self.confinement)}
+                    return {"exit_code": code, "tracer_died": code < 0}
                 if connection.fileno() in ready:
                     if not connection.recv(1):
                         return {}
@@ -175,8 +179,8 @@ def main() -> None:
     parser.add_argument("--tools", required=True, help="the folder that holds strace, bash, env and find")
     parser.add_argument("--watch", action="append", default=[], help="a disk that the subject must not fill")
     parser.add_argument("--scratch", action="append", default=[], help="the same, and emptied for a fresh start")
-    parser.add_argument("--user", help="the user to run the subject as, where there is no confinement")
-    parser.add_argument("confinement", nargs="*", help="a command that confines the one that follows it")
+    parser.add_argument("--uid", type=int, help="the uid that the confinement changes to, if it changes")
+    parser.add_argument("confinement", nargs="+", help="a command that confines the one that follows it")
     options = parser.parse_args()
     if ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != 0:
         raise SystemExit("The launcher cannot adopt orphaned processes.")

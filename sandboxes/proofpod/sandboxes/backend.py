@@ -36,3 +36,7 @@ class Backend(ABC):
     @abstractmethod
     def open(self, spec: PodSpec) -> AbstractContextManager[Stream]:
         """A running pod. Nothing of it is left once the block ends, however it ends."""
+
+    def sweep(self, run: str | None = None) -> list[str]:
+        """Removes what has expired, or else all of one run, and names it. A local pod ends with its process."""
+        return []

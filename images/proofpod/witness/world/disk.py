@@ -14,6 +14,7 @@ from proofpod.model import layout
 
 MAX_CONTENT_BYTES = 4 << 20
 _PIN = os.O_PATH | os.O_NOFOLLOW
+_SUBJECT_UID = int(os.environ.get(layout.UID_VARIABLE, layout.SUBJECT_UID))
 
 
 class Node(NamedTuple):
@@ -110,7 +111,7 @@ def write(path: str, node: Node, *, in_place: bool = True) -> bool:
 def give_to_subject(name: str, parent: int | None = None) -> None:
     # This fails where the uid is not mapped. There the subject has the witness's own.
     with suppress(OSError):
-        os.chown(name, layout.SUBJECT_UID, layout.SUBJECT_UID, dir_fd=parent, follow_symlinks=False)
+        os.chown(name, _SUBJECT_UID, _SUBJECT_UID, dir_fd=parent, follow_symlinks=False)
 
 
 def remove(path: str) -> None:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from proofpod.model import layout
 from proofpod.model.errors import SandboxError
 from proofpod.sandboxes import toolchain
 
@@ -70,16 +69,6 @@ def minimal_root() -> list[str]:
         *("--proc", "/proc"),
         *("--dev", "/dev"),
     ]
-
-
-def identity_files(home: str) -> dict[str, bytes]:
-    """What a sandbox's /etc says about its one user."""
-    uid, user = layout.SUBJECT_UID, layout.SUBJECT_USER
-    return {
-        "/etc/passwd": f"root:x:0:0::/root:/bin/bash\n{user}:x:{uid}:{uid}::{home}:/bin/bash\n".encode(),
-        "/etc/group": f"root:x:0:\n{user}:x:{uid}:\n".encode(),
-        "/etc/nsswitch.conf": b"passwd: files\ngroup: files\nhosts: files dns\n",
-    }
 
 
 def written(folder: Path, files: dict[str, bytes]) -> list[Bind]:

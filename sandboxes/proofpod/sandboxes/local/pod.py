@@ -10,7 +10,7 @@ from pathlib import Path
 
 from proofpod.model import layout
 from proofpod.model.pod import MIB, Limits, PodSpec
-from proofpod.sandboxes import toolchain
+from proofpod.sandboxes import system, toolchain
 from proofpod.sandboxes.backend import Stream
 from proofpod.sandboxes.local import bubblewrap, host_python, mounts, templates
 from proofpod.sandboxes.local.mounts import BASE_BIN, Bind
@@ -21,11 +21,7 @@ _SCRATCH = "/run/scratch"
 _SCRATCH_FOLDERS = {f"{_SCRATCH}/tmp": "/tmp", f"{_SCRATCH}/shm": "/dev/shm"}
 _SIDECAR_BYTES = 1024 * MIB
 _EXIT_SECONDS = 5
-_ETC = {
-    **mounts.identity_files(layout.HOME),
-    "/etc/hosts": b"127.0.0.1 localhost\n::1 localhost ip6-localhost\n127.0.0.1 devbox\n",
-    "/etc/resolv.conf": b"nameserver 127.0.0.53\n",
-}
+_ETC = {**system.identity_files(layout.HOME), **system.NETWORK_FILES}
 
 
 @contextmanager
@@ -55,7 +51,7 @@ def _share(folder: Path, _version: int) -> None:
 def _outer(spec: PodSpec, scratch: Path) -> bubblewrap.Sandbox:
     options = [
         *("--unshare-user", "--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts"),
-        *("--uid", "0", "--gid", "0", "--cap-add", "ALL", "--hostname", "devbox"),
+        *("--uid", "0", "--gid", "0", "--cap-add", "ALL", "--hostname", system.HOSTNAME),
         *("--proc", "/proc", "--dev", "/dev", "--chdir", "/"),
         *_tmpfs(layout.WORLD, spec.limits.disk_bytes),
         *_tmpfs(_SCRATCH, spec.limits.disk_bytes),
@@ -92,7 +88,7 @@ def _launcher(spec: PodSpec) -> list[str]:
 def _subject_confinement(spec: PodSpec) -> list[str]:
     binds = [
         *(Bind(source, target, writable=True) for source, target in _SCRATCH_FOLDERS.items()),
-        Bind(layout.WORLD, layout.WORLD, writable=True),
+        *(Bind(folder, folder, writable=True) for folder in spec.visible or [layout.WORLD]),
         Bind(layout.PROVIDED, layout.PROVIDED),
         Bind(layout.SUBJECT, layout.SUBJECT, writable=spec.writable),
     ]

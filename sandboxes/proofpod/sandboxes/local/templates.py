@@ -7,7 +7,7 @@ from pathlib import Path
 from proofpod.model import places
 from proofpod.model.base import digest_json
 from proofpod.model.errors import SandboxError
-from proofpod.sandboxes import toolchain
+from proofpod.sandboxes import system, toolchain
 from proofpod.sandboxes.local import bubblewrap, mounts
 from proofpod.sandboxes.local.mounts import Bind
 
@@ -40,7 +40,7 @@ def _fill(name: str, script: str, folder: Path) -> None:
             binds=[
                 *mounts.glibc(),
                 *mounts.components([name]),
-                *mounts.written(scratch, mounts.identity_files("/tmp")),
+                *mounts.written(scratch, system.identity_files("/tmp")),
                 Bind(folder, MOUNT_POINT, writable=True),
             ],
             argv=["bash", "-c", script],

@@ -1,0 +1,34 @@
+"""`proofpod images`"""
+
+from typing import Annotated
+
+import typer
+
+from proofpod.cli.output import JsonFlag, print_json, progress
+
+_NAMES = "witness, subject, postgres, mysql, service, or subject-RUNTIME such as subject-node-24."
+
+
+def images(
+    names: Annotated[list[str] | None, typer.Argument(help=f"{_NAMES} By default, the first three.")] = None,
+    push: Annotated[bool, typer.Option("--push", help="Push them too. Set PROOFPOD_IMAGE_PREFIX first.")] = False,
+    build: Annotated[bool, typer.Option(help="Without it, only print their names.")] = True,
+    as_json: JsonFlag = False,
+) -> None:
+    """Build the container images with Docker, and print their names."""
+    from proofpod.sandboxes.containers import recipes
+
+    wanted = [recipes.named(name) for name in names or ("witness", "subject", "postgres")]
+    if build:
+        from proofpod.sandboxes.docker import engine
+        from proofpod.sandboxes.docker import images as builder
+
+        api = engine.connect()
+        for recipe in wanted:
+            builder.ensure(api, recipe, progress)
+            if push:
+                builder.push(api, recipe, progress)
+    if as_json:
+        print_json({recipe.name: recipe.reference for recipe in wanted})
+    else:
+        print("\n".join(recipe.reference for recipe in wanted))

@@ -1,0 +1,1 @@
+"""The Dockerfiles. `proofpod images` gives each its build context and arguments."""

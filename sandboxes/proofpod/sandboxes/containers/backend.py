@@ -1,0 +1,90 @@
+"""Pods and downloads on anything that can start containers and run a program in one."""
+
+import secrets
+import shlex
+import time
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+
+from proofpod.model import layout
+from proofpod.model.pod import Download, Downloaded, PodSpec
+from proofpod.sandboxes import system
+from proofpod.sandboxes.backend import Backend, Stream
+from proofpod.sandboxes.containers import plan, transfer
+from proofpod.sandboxes.containers.channel import Running, WitnessStream
+
+_JOB_SCRIPT = "/root/job"
+
+
+class ContainerBackend(Backend):
+    def __init__(self) -> None:
+        # On the labels of all that this backend makes.
+        self.run = secrets.token_hex(8)
+        # Where downloads run instead, for a backend that has no way out.
+        self.downloader: Backend | None = None
+
+    @abstractmethod
+    def start(self, pod: plan.Plan) -> AbstractContextManager[Running]:
+        """Nothing of the pod is left once the block ends."""
+
+    @contextmanager
+    def open(self, spec: PodSpec) -> Iterator[Stream]:
+        uid = plan.fresh_uid()
+        files = {**system.identity_files(layout.HOME, uid), **system.NETWORK_FILES}
+        with self.start(plan.for_pod(spec, uid)) as pod:
+            with _as_lost(pod):
+                witness = pod.execute(plan.WITNESS, plan.witness_command(uid))
+            with closing(witness):
+                with _as_lost(pod):
+                    transfer.upload(pod, spec.subject, uid if spec.writable else 0, files)
+                yield WitnessStream(pod, witness, spec.limits.pod_seconds)
+            if spec.writable:
+                with _as_lost(pod):
+                    transfer.fetch(pod, spec.subject)
+
+    def download(self, job: Download) -> Downloaded:
+        if self.downloader:
+            return self.downloader.download(job)
+        uid = plan.fresh_uid()
+        # The job travels as a file, because arguments end up in a cluster's audit log and may hold a credential.
+        files = {**system.download_files(job, uid), _JOB_SCRIPT: _job_script(job, uid)}
+        with self.start(plan.for_download(job)) as pod, _as_lost(pod):
+            transfer.upload(pod, job.folder, uid, files, private=(_JOB_SCRIPT,))
+            result = _run_job(pod, job)
+            if result.exit_code != system.OVERDUE:
+                transfer.fetch(pod, job.folder)
+            return result
+
+
+def _job_script(job: Download, uid: int) -> bytes:
+    variables = (f"{name}={value}" for name, value in system.download_environment(job).items())
+    command = [*plan.confined(uid), f"{plan.TOOLS}/env", "-i", "-C", layout.SUBJECT, "--", *variables, *job.argv]
+    folders = f"chmod 1777 /tmp && install -d -o {uid} -g {uid} {system.DOWNLOAD_HOME}"
+    return f"{folders} && exec {shlex.join(command)} </dev/null\n".encode(errors="surrogateescape")
+
+
+def _run_job(pod: Running, job: Download) -> Downloaded:
+    stdout = bytearray()
+    with closing(pod.execute(plan.SUBJECT, ["bash", _JOB_SCRIPT])) as channel:
+        deadline = time.monotonic() + job.seconds
+        try:
+            while chunk := channel.receive(deadline - time.monotonic()):
+                stdout += chunk[: system.DOWNLOAD_OUTPUT_BYTES - len(stdout)]
+            exit_code, note = channel.exit_code(), ""
+        except TimeoutError:
+            exit_code, note = system.OVERDUE, system.overdue_note(job)
+    if exit_code is None or (exit_code and pod.trouble()):
+        raise pod.failure("The download's container ended unexpectedly.")
+    stderr = channel.stderr.decode(errors="replace") + note
+    return Downloaded(exit_code=exit_code, stdout=stdout.decode(errors="replace"), stderr=stderr)
+
+
+@contextmanager
+def _as_lost(pod: Running) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.filename:
+            raise
+        raise pod.failure("The connection to the pod broke.", error) from error

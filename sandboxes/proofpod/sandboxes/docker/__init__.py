@@ -1,0 +1,1 @@
+"""Pods as Docker containers. No host path is mounted, so the engine may be on another machine."""
