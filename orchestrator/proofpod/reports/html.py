@@ -4,7 +4,7 @@ import base64
 import hashlib
 from importlib import resources
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from proofpod.model.result import Result
@@ -14,25 +14,30 @@ from proofpod.reports import wording
 
 def render_html(result: Result) -> bytes:
     style = (resources.files("proofpod.reports") / "templates" / "report.css").read_text(encoding="utf-8")
+    page = (
+        template_environment()
+        .get_template("report.html")
+        .render(
+            result=result,
+            style=Markup(style),
+            style_hash=Markup(base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()),
+        )
+    )
+    return page.encode()
+
+
+def template_environment(*packages: str) -> Environment:
+    """Loads the report's templates and those of `packages`. Every value is escaped, and invisible text spelled out."""
     environment = Environment(
-        loader=PackageLoader("proofpod.reports"),
+        loader=ChoiceLoader([PackageLoader(package) for package in (*packages, "proofpod.reports")]),
         autoescape=True,
         finalize=_visible,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    order = list(wording.STATUSES)
-    page = environment.get_template("report.html").render(
-        result=result,
-        words=wording,
-        groups=wording.group_findings(result.findings),
-        invariants=sorted(result.invariants, key=lambda invariant: order.index(invariant.status)),
-        statements={invariant.id: invariant.statement for invariant in result.invariants},
-        style=Markup(style),
-        style_hash=Markup(base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()),
-    )
-    return page.encode()
+    environment.globals["words"] = wording
+    return environment
 
 
 def _visible(value: object) -> object:

@@ -87,19 +87,22 @@ def latest_of_subscription(session: Session, subscription_id: str) -> Manifest |
 
 
 def standing(session: Session, manifest: Manifest, at: datetime | None = None) -> Standing:
-    at = at or now()
+    subscription = session.get(Subscription, manifest.subscription_id) if manifest.subscription_id else None
+    return standing_at(at or now(), manifest, subscription, _release(session, manifest) if subscription else None)
+
+
+def standing_at(at: datetime, manifest: Manifest, subscription: Subscription | None, release: str | None) -> Standing:
+    """Every rule by which a result, and so its badge, lapses. `release` is the version that the manifest covers."""
     if manifest.revoked_at:
         return "revoked"
     if manifest.superseded_by:
         return "superseded"
     if at >= manifest.expires_at:
         return "expired"
-    if manifest.subscription_id:
-        subscription = session.get_one(Subscription, manifest.subscription_id)
-        if subscription.cancelled_at and at >= subscription.cancelled_at + GRACE_AFTER_CANCELLING:
-            return "lapsed"
-        if subscription.latest_version != _release(session, manifest):
-            return "outdated"
+    if subscription and subscription.cancelled_at and at >= subscription.cancelled_at + GRACE_AFTER_CANCELLING:
+        return "lapsed"
+    if subscription and subscription.latest_version != release:
+        return "outdated"
     return "current"
 
 

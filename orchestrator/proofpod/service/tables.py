@@ -42,6 +42,14 @@ class ApiKey(Owned, table=True):
     revoked_at: datetime | None = moment(default=None)
 
 
+class BrowserSession(SQLModel, table=True):
+    """A sign-in to the pages. Like a key, its secret is stored only as a digest."""
+
+    digest: str = text(primary_key=True)
+    key_digest: str = text()
+    expires_at: datetime = moment(index=True)
+
+
 class Upload(Owned, table=True):
     __table_args__ = (Index("upload_by_owner", "organisation_id"),)
     id: str = identifier("upl")

@@ -45,6 +45,11 @@ def load_profile(path: Path) -> Profile:
     return parse_profile(data, str(path))
 
 
+def parse_profile_text(text: str) -> Profile:
+    """TOML or JSON that was typed into a form. Reads no file."""
+    return parse_profile(_decode(text.lstrip("\ufeff"), Path("The profile")))
+
+
 def parse_profile(obj: Json, origin: str = "The profile") -> Profile:
     """Checks a decoded profile. Reads no file, so it is safe for what the API receives."""
     if not isinstance(obj, dict):
