@@ -1,0 +1,51 @@
+"""The words and tones that pages and badges give to the service's states."""
+
+from typing import NamedTuple
+
+from proofpod.reports.wording import VERDICTS
+from proofpod.service.results import Standing
+from proofpod.service.tables import State, Verification
+
+
+class Label(NamedTuple):
+    text: str
+    # good, bad, warn or quiet
+    tone: str
+
+
+LAPSES: dict[Standing, str] = {
+    "revoked": "The issuer has withdrawn this result. Do not rely on it.",
+    "superseded": "A later run corrects this result.",
+    "expired": "This result is too old to rely on.",
+    "lapsed": "Its subscription was cancelled, so new releases are no longer verified.",
+    "outdated": "There is a newer version, which this result does not cover.",
+}
+TRIGGERS = {"order": "Order", "release": "New release", "monthly": "Monthly run", "rerun": "Re-run"}
+_VERDICTS: dict[str, Label] = {
+    name: Label(title, {"fail": "bad", "inconclusive": "warn"}.get(name, "good"))
+    for name, (title, _) in VERDICTS.items()
+}
+_STATES: dict[str, Label] = {
+    State.QUEUED: Label("Queued", "quiet"),
+    State.RUNNING: Label("Running", "quiet"),
+    State.IN_REVIEW: Label("In review", "warn"),
+    State.INCONCLUSIVE: Label("Inconclusive", "warn"),
+    State.ERROR: Label("Could not run", "warn"),
+    State.CANCELLED: Label("Cancelled", "quiet"),
+}
+
+
+def of_result(verdict: str, standing: Standing) -> Label:
+    """Only a current pass is green. Time and cancelling do not wear a failure away; only a correction does."""
+    if standing == "current" or (verdict == "fail" and standing != "superseded"):
+        return _VERDICTS[verdict]
+    return Label(standing.capitalize(), "bad" if standing == "revoked" else "quiet")
+
+
+def of_order(order: Verification) -> Label:
+    return _STATES.get(order.state) or of_result(order.verdict or "inconclusive", "current")
+
+
+def is_from_registry(purl: str) -> bool:
+    """Any other subject chose its own name, which may be a well-known package's."""
+    return purl.startswith(("pkg:npm/", "pkg:pypi/"))

@@ -1,0 +1,103 @@
+"""Placing an order and watching it."""
+
+import secrets
+
+from fastapi import Response
+from fastapi.responses import JSONResponse
+from pydantic import ValidationError
+from sqlmodel import Session
+from starlette.datastructures import UploadFile
+
+from proofpod.api.pages.rendering import FORM_ERRORS, page_router, redirect, render
+from proofpod.api.pages.results import profile_text
+from proofpod.api.pages.visit import Posting, Viewing, Visit
+from proofpod.model.errors import UsageError
+from proofpod.model.result import Result
+from proofpod.reports.diff import Difference
+from proofpod.reports.diff_text import describe
+from proofpod.service import orders, uploads
+from proofpod.service.errors import RefusalError
+from proofpod.service.tables import OPEN_STATES
+
+router = page_router()
+
+
+@router.get("/orders")
+def order_list(visit: Viewing, after: str | None = None) -> Response:
+    with visit.service.transaction() as session:
+        return render(visit, "orders.html", page=orders.list_orders(session, visit.member, after))
+
+
+@router.get("/orders/new")
+def order_form(visit: Viewing) -> Response:
+    visit.member.require(visit.member.can_order, "place orders")
+    return _form(visit)
+
+
+@router.post("/orders/new")
+def place_order(visit: Posting) -> Response:
+    caller = visit.member
+    try:
+        with visit.service.transaction() as session:
+            options = {name: bool(visit.text(name)) for name in ("rush", "review")}
+            terms = {**visit.terms(), **options, "subject": _subject(session, visit)}
+            request = orders.OrderRequest.model_validate(terms)
+            order = orders.place_order(
+                session, visit.service.settings, caller, request, visit.text("once")[:64] or None
+            )
+    except FORM_ERRORS as error:
+        return _form(visit, error)
+    return redirect(f"/orders/{order.id}")
+
+
+@router.get("/orders/{order_id}")
+def order_page(visit: Viewing, order_id: str) -> Response:
+    with visit.service.transaction() as session:
+        order = orders.get_order(session, visit.member, order_id)
+        events = orders.events_of(session, order)
+    store = visit.service.store
+    result = store.load(order.result, Result) if order.result else None
+    return render(
+        visit,
+        "order.html",
+        order=order,
+        events=events,
+        result=result,
+        profile=profile_text(result.profile) if result else "",
+        changes=describe(store.load(order.diff, Difference)) if order.diff else "",
+        is_open=order.state in OPEN_STATES,
+        overdue=orders.is_overdue(order),
+    )
+
+
+@router.get("/orders/{order_id}/progress")
+def progress(visit: Viewing, order_id: str) -> Response:
+    with visit.service.transaction() as session:
+        order = orders.get_order(session, visit.member, order_id)
+        events = [
+            {"at": f"{event.at:%H:%M:%S}", "message": event.message} for event in orders.events_of(session, order)
+        ]
+    return JSONResponse({"state": order.state, "events": events})
+
+
+@router.post("/orders/{order_id}/cancel")
+def cancel(visit: Posting, order_id: str) -> Response:
+    with visit.service.transaction() as session:
+        order = orders.cancel_order(session, visit.member, order_id)
+    return redirect(f"/orders/{order.id}")
+
+
+def _form(visit: Visit, error: UsageError | ValidationError | None = None) -> Response:
+    """`once` is the form's idempotency key, so that a double click buys one run."""
+    return render(visit, "order_form.html", error, once=secrets.token_hex(16))
+
+
+def _subject(session: Session, visit: Visit) -> str:
+    file, named = visit.form.get("archive"), visit.text("subject")
+    if isinstance(file, UploadFile) and file.filename:
+        if named:
+            raise RefusalError("Both a name and a file were given.", "Give one of them.")
+        return uploads.PREFIX + uploads.store_upload(session, visit.service, visit.member, file.filename, file.file).id
+    if not named:
+        raise RefusalError("There is nothing to verify yet.", "Name a package, or choose a file.")
+    return named

@@ -1,0 +1,65 @@
+"""Disputing a finding, and the reviewers' queue."""
+
+from fastapi import Response
+
+from proofpod.api.pages.rendering import page_router, redirect, render
+from proofpod.api.pages.visit import Posting, Viewing, Visit
+from proofpod.model.errors import UsageError
+from proofpod.model.result import Result
+from proofpod.service import orders, results, reviews
+from proofpod.service.errors import RefusalError
+
+router = page_router()
+_DECISIONS: dict[str, reviews.Decision] = {"confirm": "confirm", "rerun": "rerun"}
+
+
+@router.get("/results/{result_id}/dispute")
+def dispute_form(visit: Viewing, result_id: str) -> Response:
+    return _dispute_form(visit, result_id)
+
+
+@router.post("/results/{result_id}/dispute")
+def dispute(visit: Posting, result_id: str) -> Response:
+    store, finding, reason = visit.service.store, visit.text("finding"), visit.text("reason")
+    try:
+        with visit.service.transaction() as session:
+            row = reviews.dispute(session, store, visit.member, result_id, finding, reason)
+    except UsageError as error:
+        return _dispute_form(visit, result_id, error)
+    return redirect(f"/results/{row.verification_id}#disputes")
+
+
+@router.get("/review")
+def queue(visit: Viewing) -> Response:
+    with visit.service.transaction() as session:
+        waiting = [(order, orders.is_overdue(order)) for order in reviews.review_queue(session, visit.member)]
+        disputes = [
+            (row, results.get_manifest(session, visit.member, row.verification_id))
+            for row in reviews.open_disputes(session, visit.member)
+        ]
+    return render(visit, "review.html", waiting=waiting, disputes=disputes)
+
+
+@router.post("/review/{order_id}")
+def decide(visit: Posting, order_id: str) -> Response:
+    if (decision := _DECISIONS.get(visit.text("decision"))) is None:
+        raise RefusalError("A reviewer confirms a result or orders a re-run.")
+    with visit.service.transaction() as session:
+        reviews.decide(session, visit.service.settings, visit.member, order_id, decision, visit.text("reason"))
+    return redirect("/review")
+
+
+@router.post("/results/{result_id}/revoke")
+def revoke(visit: Posting, result_id: str) -> Response:
+    with visit.service.transaction() as session:
+        manifest = reviews.revoke(session, visit.member, result_id, visit.text("reason"))
+    return redirect(f"/results/{manifest.id}")
+
+
+def _dispute_form(visit: Visit, result_id: str, error: UsageError | None = None) -> Response:
+    with visit.service.transaction() as session:
+        manifest = results.get_manifest(session, visit.member, result_id)
+    visit.member.require(visit.member.can_order, "dispute findings")
+    if not (findings := visit.service.store.load(manifest.result, Result).findings):
+        raise RefusalError("This result has no finding to dispute.")
+    return render(visit, "dispute.html", error, manifest=manifest, findings=findings)

@@ -1,0 +1,54 @@
+"""Subscribing, and each subscription's runs and badge."""
+
+from fastapi import Response
+from pydantic import ValidationError
+
+from proofpod.api.pages.rendering import FORM_ERRORS, page_router, redirect, render
+from proofpod.api.pages.results import profile_text
+from proofpod.api.pages.visit import Posting, Viewing, Visit
+from proofpod.model.errors import UsageError
+from proofpod.model.profile import Profile
+from proofpod.service import orders, subscriptions
+from proofpod.service.errors import RefusalError
+
+router = page_router()
+
+
+@router.get("/subscriptions")
+def subscription_list(visit: Viewing, after: str | None = None) -> Response:
+    return _listing(visit, after)
+
+
+@router.post("/subscriptions")
+def subscribe(visit: Posting) -> Response:
+    try:
+        with visit.service.transaction() as session:
+            request = subscriptions.SubscriptionRequest.model_validate(visit.terms())
+            subscription = subscriptions.subscribe(session, visit.service.settings, visit.member, request)
+    except FORM_ERRORS as error:
+        return _listing(visit, None, error)
+    return redirect(f"/subscriptions/{subscription.id}")
+
+
+@router.get("/subscriptions/{subscription_id}")
+def subscription_page(visit: Viewing, subscription_id: str, after: str | None = None) -> Response:
+    with visit.service.transaction() as session:
+        subscription = subscriptions.get_subscription(session, visit.member, subscription_id)
+        page = orders.list_orders(session, visit.member, after, subscription_id=subscription.id)
+    profile = profile_text(Profile.model_validate(subscription.profile))
+    return render(visit, "subscription.html", subscription=subscription, page=page, profile=profile)
+
+
+@router.post("/subscriptions/{subscription_id}")
+def change(visit: Posting, subscription_id: str) -> Response:
+    if (state := visit.text("state")) not in ("active", "paused", "cancelled"):
+        raise RefusalError("A subscription is active, paused or cancelled.")
+    with visit.service.transaction() as session:
+        subscription = subscriptions.set_state(session, visit.member, subscription_id, state)
+    return redirect(f"/subscriptions/{subscription.id}")
+
+
+def _listing(visit: Visit, after: str | None, error: UsageError | ValidationError | None = None) -> Response:
+    with visit.service.transaction() as session:
+        page = subscriptions.list_subscriptions(session, visit.member, after)
+    return render(visit, "subscriptions.html", error, page=page)
