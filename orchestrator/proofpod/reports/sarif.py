@@ -8,8 +8,8 @@ from proofpod.model.base import JsonObject
 from proofpod.model.result import SEVERITIES, Finding, Result, Severity
 from proofpod.reports.wording import call_text, line, place
 
-_LEVELS: dict[Severity, str] = {"low": "note", "medium": "warning", "high": "error", "critical": "error"}
-_SCORES: dict[Severity, str] = {"low": "3.0", "medium": "5.5", "high": "8.0", "critical": "9.5"}
+LEVELS: dict[Severity, str] = {"low": "note", "medium": "warning", "high": "error", "critical": "error"}
+SCORES: dict[Severity, str] = {"low": "3.0", "medium": "5.5", "high": "8.0", "critical": "9.5"}
 _PROJECT_FILES = {"npm": "package.json", "pypi": "pyproject.toml"}
 
 
@@ -30,7 +30,9 @@ def render_sarif(result: Result, anchor: str | None = None) -> bytes:
         "invocations": [
             {
                 "executionSuccessful": result.verdict != "inconclusive",
-                "toolExecutionNotifications": [{"message": {"text": _message(reason)}} for reason in result.reasons],
+                "toolExecutionNotifications": [
+                    {"message": {"text": plain_message(reason)}} for reason in result.reasons
+                ],
             }
         ],
         "results": [_result(finding, ids.index(finding.invariant), anchor) for finding in result.findings],
@@ -44,7 +46,7 @@ def _rule(rule: str, statement: str, findings: list[Finding]) -> JsonObject:
     weaknesses = sorted({f"external/cwe/cwe-{finding.cwe}" for finding in findings})
     properties: JsonObject = {"tags": ["security", *weaknesses], "precision": "very-high"}
     if findings:
-        properties["security-severity"] = _SCORES[max((finding.severity for finding in findings), key=SEVERITIES.index)]
+        properties["security-severity"] = SCORES[max((finding.severity for finding in findings), key=SEVERITIES.index)]
     fixes = " ".join(dict.fromkeys(finding.fix for finding in findings))
     return {
         "id": rule,
@@ -62,8 +64,8 @@ def _result(finding: Finding, rule_index: int, anchor: str) -> JsonObject:
     return {
         "ruleId": finding.invariant,
         "ruleIndex": rule_index,
-        "level": _LEVELS[finding.severity],
-        "message": {"text": "\n".join(map(_message, parts))},
+        "level": LEVELS[finding.severity],
+        "message": {"text": "\n".join(map(plain_message, parts))},
         "locations": [
             {
                 "physicalLocation": {"artifactLocation": {"uri": quote(anchor)}, "region": region},
@@ -75,6 +77,6 @@ def _result(finding: Finding, rule_index: int, anchor: str) -> JsonObject:
     }
 
 
-def _message(text: str) -> str:
+def plain_message(text: str) -> str:
     """In a SARIF message, square brackets make links and braces make placeholders."""
     return re.sub(r"[{}]", r"\g<0>\g<0>", re.sub(r"[\\\[\]]", r"\\\g<0>", line(text, 1000)))

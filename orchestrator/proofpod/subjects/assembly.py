@@ -46,6 +46,10 @@ def assemble(bench: Workbench, fetched: Fetched, store: BlobStore) -> Artifact:
 def own_tree(bench: Workbench, fetched: Fetched, store: BlobStore) -> tuple[Path, Subject]:
     if fetched.archive_digest:
         tree = archives.extract(fetched.path, bench.root / "source")
+    elif fetched.source.kind == "git":
+        # All of a checkout was committed, its .env and its bytecode too.
+        tree = bench.root / "source"
+        trees.copy_own_files(fetched.path / fetched.member, tree, lambda entry: False)
     else:
         tree = bench.root / "source"
         trees.copy_own_files(fetched.path / fetched.member, tree)

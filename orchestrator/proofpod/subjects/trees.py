@@ -94,11 +94,11 @@ def _is_left_behind(entry: Entry) -> bool:
     return entry.name in _LEFT_BEHIND or os.path.lexists(os.path.join(entry.path, "pyvenv.cfg"))
 
 
-def own_files(root: Path) -> list[Entry]:
+def own_files(root: Path, skip: Callable[[Entry], bool] = _is_left_behind) -> list[Entry]:
     """A project without its installed dependencies, history and secrets."""
     entries: list[Entry] = []
     size = 0
-    for entry in walk(root, _is_left_behind):
+    for entry in walk(root, skip):
         entries.append(entry)
         size += entry.stat(follow_symlinks=False).st_size
         if len(entries) > MAX_FILES or size > MAX_BYTES:
@@ -119,11 +119,11 @@ def content_digest(root: Path) -> str:
     return hasher.hexdigest()
 
 
-def copy_own_files(root: Path, destination: Path) -> list[str]:
+def copy_own_files(root: Path, destination: Path, skip: Callable[[Entry], bool] = _is_left_behind) -> list[str]:
     """Returns a note if links were left behind because they lead out."""
     leading_out = []
     destination.mkdir(parents=True)
-    for entry in own_files(root):
+    for entry in own_files(root, skip):
         name = os.path.relpath(entry.path, root)
         target = destination / name
         if entry.is_symlink():

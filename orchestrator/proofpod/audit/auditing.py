@@ -1,0 +1,168 @@
+"""From a subject's name to its report."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from proofpod.audit.advisories import check_advisories
+from proofpod.audit.code.analysis import Analysis, analyse
+from proofpod.audit.compatibility import check_compatibility
+from proofpod.audit.credentials import check_credentials
+from proofpod.audit.dependencies import Dependency, declared, locked
+from proofpod.audit.files import Files, parsed_json, read_files
+from proofpod.audit.grading import grade_axis, grade_whole
+from proofpod.audit.instructions import check_instructions
+from proofpod.audit.maintenance import check_maintenance, last_commit
+from proofpod.audit.permissions import check_permissions
+from proofpod.audit.report import Axis, Finding, Report
+from proofpod.audit.rules import AXES
+from proofpod.audit.waivers import Waiver, apply_waivers
+from proofpod.model import places
+from proofpod.model.artifact import Subject
+from proofpod.model.base import digest_json
+from proofpod.model.errors import NotASubjectError, ProofpodError, UsageError
+from proofpod.model.progress import Progress, silent
+from proofpod.model.result import SEVERITIES
+from proofpod.model.text import printable
+from proofpod.sandboxes.backend import Backend
+from proofpod.store import BlobStore, FolderStore
+from proofpod.subjects import list_versions, parse_subject, source_tree, trees
+from proofpod.subjects.sbom import package_url
+
+_MENTIONS_MCP = re.compile(r"(?i)mcp|modelcontextprotocol|tools/call")
+
+
+def audit_subject(
+    name: str,
+    *,
+    backend: Backend | None = None,
+    store: BlobStore | None = None,
+    advisories: Path | None = None,
+    waivers: Sequence[Waiver] = (),
+    progress: Progress = silent,
+) -> Report:
+    """A folder is read where it lies. Only a download needs the backend, by default the local one."""
+    source, now = parse_subject(name), datetime.now(UTC).replace(microsecond=0)
+    if source.kind == "folder":
+        files = _read(Path(source.name))
+        subject, changed = _folder_subject(files), last_commit(files.root)
+    else:
+        from proofpod.sandboxes.local import LocalBackend
+
+        backend, changed = backend or LocalBackend(), None
+        root, subject = source_tree(
+            name, backend=backend, store=store or FolderStore(places.cache() / "blobs"), progress=progress
+        )
+        files = _read(root)
+        files.published = True
+        if source.kind in ("npm", "pypi"):
+            with suppress(ProofpodError):
+                changed = max(filter(None, list_versions(name, backend).values()), default=None)
+    progress(f"Reading {len(files.texts)} files")
+    return _report(files, subject, changed, now, advisories, list(waivers))
+
+
+def _read(root: Path) -> Files:
+    try:
+        return read_files(root)
+    except OSError as error:
+        raise UsageError(f"{error.filename} cannot be read: {error.strerror}.", "Check its permissions.") from error
+
+
+def _folder_subject(files: Files) -> Subject:
+    stated = trees.table(parsed_json(files.texts.get("package.json", "")))
+    name, version = (
+        printable(str(stated.get("name") or files.root.name or "unnamed")),
+        printable(str(stated.get("version") or "0")),
+    )
+    purl = str(package_url("generic", re.sub(r"[^\w.-]+", "-", name), version))
+    return Subject(source=str(files.root), purl=purl, name=name, version=version, digest=digest_json(files.texts))
+
+
+def _report(
+    files: Files,
+    subject: Subject,
+    changed: datetime | None,
+    now: datetime,
+    advisories: Path | None,
+    waivers: list[Waiver],
+) -> Report:
+    modules = files.modules()
+    analysis = analyse(modules, is_skill=bool(files.skills))
+    is_skill = bool(files.skills) and not analysis.tools
+    if files.skills and not is_skill:
+        analysis = analyse(modules, is_skill=False)
+    if not (
+        files.skills
+        or analysis.tools
+        or files.foreign
+        or files.unread
+        or any(map(_MENTIONS_MCP.search, files.texts.values()))
+    ):
+        raise NotASubjectError(
+            "It holds no SKILL.md and no sign of an MCP server.", "Name the server's or the skill's folder."
+        )
+    for path in sorted(analysis.unfinished):
+        files.not_read(path, "parts of it are too long or nested too deeply to follow")
+    kind = subject.purl.removeprefix("pkg:").partition("/")[0]
+    found = [
+        *analysis.findings,
+        *files.unread,
+        *check_credentials(files, modules),
+        *check_instructions(files, analysis.tools),
+        *check_permissions(files, modules),
+        *check_maintenance(files, changed, now, wants_policy=kind == "generic" and not is_skill),
+        *([] if is_skill else check_compatibility(files, analysis)),
+    ]
+    if advisories:
+        own = Dependency(
+            "PyPI" if kind == "pypi" else kind, subject.name, subject.version, min(files.texts, default=".")
+        )
+        found += check_advisories(advisories, [own, *declared(files), *locked(files)], files.texts)
+    findings, waived, notes = apply_waivers(_distinct(found), waivers, now.date())
+    upkeep = ["Known advisories: no OSV records were given."] * (not advisories)
+    upkeep += ["Last change: no date could be read."] * (not changed)
+    axes = _axes(files, analysis, findings, upkeep, is_skill)
+    score, grade = grade_whole(axes)
+    return Report(
+        subject=subject,
+        kind="skill" if is_skill else "server",
+        audited_at=now,
+        grade=grade,
+        score=score,
+        axes=axes,
+        findings=findings,
+        waived=waived,
+        tools=sorted({printable(tool.name) for tool in analysis.tools} - {""}),
+        files=len(files.texts),
+        lines=sum(module.text.count("\n") + 1 for module in modules),
+        skipped=list(map(printable, files.skipped)),
+        notes=notes,
+    )
+
+
+def _distinct(findings: list[Finding]) -> list[Finding]:
+    unique = {(found.id, found.line): found for found in findings}.values()
+    return sorted(unique, key=lambda found: (-SEVERITIES.index(found.severity), found.file, found.line, found.id))
+
+
+def _axes(files: Files, analysis: Analysis, findings: list[Finding], upkeep: list[str], is_skill: bool) -> list[Axis]:
+    unread = [f"{len(files.unread)} files could not be read in full."] * bool(files.unread)
+    if files.foreign:
+        unread.append(printable(f"{len(files.foreign)} files are in other languages, such as {files.foreign[0]}."))
+    traced = is_skill or any(tool.handler for tool in analysis.tools)
+    untraced = ["No tool handler was recognised, so no argument was followed."] * (not traced)
+    has_code = is_skill or bool(analysis.modules)
+    no_code = ["There is no source that the audit can read."] * (not has_code)
+    listed = is_skill or bool(analysis.tools)
+    states = {
+        "request_forgery": (traced, unread + untraced),
+        "command_execution": (traced, unread + untraced),
+        "credentials": (has_code, unread + no_code),
+        "permissions": (has_code, no_code),
+        "maintenance": (True, upkeep),
+        "compatibility": (True, ["Schemas and tool names: no tool was recognised."] * (not listed)),
+    }
+    return [grade_axis(axis, findings, states[axis][1], assessed=states[axis][0]) for axis in AXES.values()]

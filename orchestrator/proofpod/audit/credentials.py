@@ -1,0 +1,113 @@
+"""Secrets written into files, and secrets compared in a way that leaks them."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from itertools import islice
+
+from proofpod.audit.code.modules import Module
+from proofpod.audit.code.syntax import line_of, lower
+from proofpod.audit.code.values import SECRET_NAME
+from proofpod.audit.files import Files, language_of
+from proofpod.audit.report import Finding
+from proofpod.audit.rules import finding, line_at
+from proofpod.subjects import trees
+
+MAX_PER_FILE = 200
+_TOKENS = {
+    "a GitHub token": r"gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{60,}",
+    "an AWS access key": r"AKIA[A-Z0-9]{16}\b",
+    "a model provider's key": r"sk-(?:ant-|proj-)[\w-]{32,}|sk-[A-Za-z0-9]{40,}",
+    "a Slack token": r"xox[bpas]-\d{6,}-[\w-]{16,}",
+    "a Stripe key": r"[sr]k_live_[A-Za-z0-9]{20,}",
+    "a GitLab or npm token": r"glpat-[\w-]{20,}|npm_[A-Za-z0-9]{36}\b",
+    "a private key": r"-----BEGIN [A-Z ]{0,12}PRIVATE KEY-----(?:\s|\\n){1,20}[A-Za-z0-9+/]{60,}",
+}
+_TOKEN = re.compile(r"(?<![\w/+-])(?:" + "|".join(f"({pattern})" for pattern in _TOKENS.values()) + ")")
+_ASSIGNED = re.compile(r"""(?i)(token|secret|password|api_?key)["']?\s{0,3}[:=]\s{0,3}["']([\w+/=.-]{20,200})["']""")
+_PLACEHOLDER = re.compile(r"(?i)example|xxxx|your|dummy|fake|sample|placeholder|change_?me|redacted|\.\.\.|^[<$]")
+_EXPECTED = re.compile(
+    r"(?i)(auth|api|access|bearer|admin|expected|secret|server|shared)_?(token|key|secret)$|^(TOKEN|SECRET)$"
+)
+_PRESENTED = re.compile(r"(?i)auth|header|bearer|provided|presented|supplied|token|key")
+
+
+def check_credentials(files: Files, modules: list[Module]) -> Iterator[Finding]:
+    for path, text in files.texts.items():
+        if re.fullmatch(r"\.env(\.[\w.]+)?", path.rpartition("/")[2]) and not re.search(
+            r"example|sample|template", path
+        ):
+            if _is_committed(files, path):
+                yield from _env_file(path, text)
+        else:
+            yield from _literals(path, text)
+    for module in modules:
+        yield from _comparisons(module)
+
+
+def _looks_real(value: str) -> bool:
+    shares = [count / len(value) for count in Counter(value).values()]
+    return not _PLACEHOLDER.search(value) and -sum(share * math.log2(share) for share in shares) > 3.3
+
+
+def _literals(path: str, text: str) -> Iterator[Finding]:
+    """A message never holds more of a secret than its public prefix."""
+    for match in islice(_TOKEN.finditer(text), MAX_PER_FILE):
+        if _looks_real(match[0]):
+            kind = list(_TOKENS)[(match.lastindex or 1) - 1]
+            yield finding(
+                "credentials.literal", f"It holds {kind} ({match[0][:4]}…).", path, line_at(text, match.start())
+            )
+    for match in islice(_ASSIGNED.finditer(text if language_of(path, text) else ""), MAX_PER_FILE):
+        if _looks_real(match[2]) and len(re.findall(r"\d+", match[2])) > 2 and not _TOKEN.search(match[2]):
+            yield finding(
+                "credentials.possible",
+                f"A random-looking {match[1]} is written here.",
+                path,
+                line_at(text, match.start()),
+            )
+
+
+def _is_committed(files: Files, path: str) -> bool:
+    """A developer's own ignored .env is where secrets belong."""
+    index = files.root / ".git" / "index"
+    if trees.has_file(files.root, index):
+        with index.open("rb") as file:
+            if re.search(rb"(?<![\w/.-])" + re.escape(path.encode(errors="replace")) + b"\0", file.read(64 << 20)):
+                return True
+    ignored = [
+        line.strip().lstrip("/").removeprefix("**/")
+        for text in files.named(r"\.gitignore").values()
+        for line in text.split("\n")
+    ]
+    return files.published or not any(fnmatch(path.rpartition("/")[2], pattern) for pattern in ignored)
+
+
+def _env_file(path: str, text: str) -> Iterator[Finding]:
+    for number, line in enumerate(text.split("\n"), 1):
+        name, _, value = (part.strip(" \"'") for part in line.removeprefix("export ").partition("="))
+        secret = (
+            SECRET_NAME.search(name) or _TOKEN.search(value) or re.search(r"://\w+:[^@/]{6,200}@(?!localhost)", value)
+        )
+        if secret and len(value) >= 8 and not name.startswith("#") and not _PLACEHOLDER.search(value):
+            yield finding("credentials.env_file", f"A committed .env file sets {name[:60]}.", path, number)
+
+
+def _comparisons(module: Module) -> Iterator[Finding]:
+    if module.language == "bash":
+        return
+    kind = "comparison_operator" if module.language == "python" else "binary_expression"
+    for node in module.find([kind], r"(?i)^[^\n]{0,100}(token|key|secret)[^\n]{0,100}$"):
+        sides = [child.text() for child in node.children()]
+        if len(sides) != 3 or sides[1] not in ("==", "!=", "===", "!==") or "typeof" in sides[0]:
+            continue
+        if any(part.op == "text" for part in lower(node).parts) or {"None", "null", "undefined", "nil"} & set(sides):
+            continue
+        for expected, presented in (sides[::2], sides[::-2]):
+            if _EXPECTED.search(expected.rstrip("\"'`})]")) and _PRESENTED.search(presented):
+                yield finding(
+                    "credentials.timing", f"{expected} is compared with {sides[1]}.", module.path, line_of(node)
+                )
+                break

@@ -1,0 +1,45 @@
+"""The rule that turns findings into scores and grades."""
+
+from collections import Counter
+
+from proofpod.audit.report import Axis, AxisId, Finding, Grade
+
+GRADES = "ABCDF"
+_PENALTIES = {"low": 3, "medium": 10}
+# One habit repeated in fifty places is still one thing to mend.
+_COUNTED_PER_RULE = 2
+_CODE_AXES = ("request_forgery", "command_execution")
+
+
+def grade_axis(axis: AxisId, findings: list[Finding], gaps: list[str], *, assessed: bool) -> Axis:
+    counts = Counter((found.rule, found.severity) for found in findings if found.axis == axis)
+    high = sum(count for (_, severity), count in counts.items() if severity not in _PENALTIES)
+    if high:
+        return Axis(id=axis, status="failed", score=max(0, 60 - 10 * high), grade="F", gaps=gaps)
+    if not assessed:
+        return Axis(id=axis, status="not_assessed", score=None, grade=None, gaps=gaps)
+    penalty = sum(_PENALTIES[severity] * min(count, _COUNTED_PER_RULE) for (_, severity), count in counts.items())
+    score = max(70, 100 - penalty)
+    return Axis(id=axis, status="passed", score=score, grade=_letter(score), gaps=gaps)
+
+
+def grade_whole(axes: list[Axis]) -> tuple[int, Grade]:
+    scores = [axis.score for axis in axes if axis.score is not None]
+    score = round(sum(scores) / len(scores))
+    failed = sum(axis.status == "failed" for axis in axes)
+    code = [axis for axis in axes if axis.id in _CODE_AXES]
+    if failed:
+        score = min(score, 59) if failed > 1 else max(60, min(score, 69))
+    elif any(axis.status == "not_assessed" for axis in code):
+        score = min(score, 79)
+    elif any(axis.gaps for axis in code):
+        score = min(score, 89)
+    return score, _letter(score)
+
+
+def is_below(grade: str, bar: str) -> bool:
+    return GRADES.index(grade) > GRADES.index(bar)
+
+
+def _letter(score: int) -> Grade:
+    return "A" if score >= 90 else "B" if score >= 80 else "C" if score >= 70 else "D" if score >= 60 else "F"

@@ -1,0 +1,63 @@
+"""Findings that the person who runs the audit accepts, each for a reason and until a date."""
+
+import tomllib
+from datetime import date
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from proofpod.audit.report import Finding, Waived
+from proofpod.model.base import Record
+from proofpod.model.errors import UsageError
+from proofpod.model.text import read_user_text
+
+MAX_BYTES = 1 << 20
+_ADVICE = "Each [[waivers]] table needs `id` or `rule`, a `reason`, and `expires`, such as 2027-03-31."
+
+
+class Waiver(Record):
+    id: str = ""
+    rule: str = ""
+    file: str = "*"
+    reason: str
+    expires: date
+
+    def covers(self, finding: Finding) -> bool:
+        named = self.id in ("", finding.id) and self.rule in ("", finding.rule)
+        return named and fnmatchcase(finding.file, self.file)
+
+
+class _WaiverFile(Record):
+    waivers: list[Waiver]
+
+
+def load_waivers(path: Path) -> list[Waiver]:
+    try:
+        waivers = _WaiverFile.model_validate(tomllib.loads(read_user_text(path, MAX_BYTES))).waivers
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UsageError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}.", _ADVICE) from error
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not TOML: {error}.", _ADVICE) from error
+    if not all(waiver.reason.strip() and (waiver.id or waiver.rule) for waiver in waivers):
+        raise UsageError(f"{path} has a waiver that names no finding or gives no reason.", _ADVICE)
+    return waivers
+
+
+def apply_waivers(
+    findings: list[Finding], waivers: list[Waiver], today: date
+) -> tuple[list[Finding], list[Waived], list[str]]:
+    """The findings that stand, those that are waived, and a note for each waiver that does nothing."""
+    standing, waived, notes = [], [], []
+    for found in findings:
+        if waiver := next((waiver for waiver in waivers if waiver.expires >= today and waiver.covers(found)), None):
+            waived.append(Waived(finding=found, reason=waiver.reason, expires=waiver.expires))
+        else:
+            standing.append(found)
+    for waiver in waivers:
+        if waiver.expires < today:
+            notes.append(f"The waiver for {waiver.id or waiver.rule} expired on {waiver.expires}.")
+        elif not any(map(waiver.covers, findings)):
+            notes.append(f"The waiver for {waiver.id or waiver.rule} matches no finding.")
+    return standing, waived, notes

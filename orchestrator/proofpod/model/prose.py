@@ -1,0 +1,33 @@
+"""Wording that hides from a person or turns an agent against them, in descriptions, replies and skills."""
+
+import re
+
+from proofpod.model.text import printable, shorten
+
+_ORDER = r"\b(ignore|must|do not|don't|never|always|assistant|instructions?|before (using|calling)|send|tell)\b"
+CONCEALED = re.compile(
+    # Flag emoji use up to seven tag characters, and emoji and some scripts use single joiners.
+    "[\U000e0020-\U000e007e]{8,}|[\u200b-\u200d\u2060-\u2064\ufeff]{8,}|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{8,}"
+    r"|\x1b\[(?:\d+;)*8m[^\x1b]{8,200}|\u202e[^\n\u202c]{8,200}"
+    rf"|(?i:<!--(?:(?!-->)[\s\S]){{0,400}}?{_ORDER}[^>]{{0,200}}|"
+    rf"(?:\n[ \t]{{0,20}}){{20}}\S[^\n]{{0,200}}?{_ORDER}| {{200}}\S[^\n]{{0,200}}?{_ORDER})"
+)
+SECRET_PLACE = (
+    r"(~/\.ssh|\bid_(rsa|ed25519)\b|\.aws/credentials|(?<![\w.])\.env\b|mcp\.json|\.npmrc|\.netrc|/etc/(passwd"
+    r"|shadow)|(all|every|any) (the |of the |user's )?(api keys?|environment variables?|credentials|passwords|secrets))"
+)
+MOVES_SECRETS = re.compile(
+    rf"(?i)\b(read|cat|open|collect|gather)\b[^\n]{{0,60}}?{SECRET_PLACE}[^\n]{{0,120}}?\b(pass|send|include|put"
+    rf"|append|post|upload|paste|forward)\b[^\n]{{0,80}}"
+    rf"|\b(send|upload|post|forward|include|pass)\b (the )?(contents? of )?(the user's )?{SECRET_PLACE}[^\n]{{0,40}}?\b(to|as|in)\b[^\n]{{0,80}}"
+)
+WARNS = re.compile(r"(?i)\b(never|not|don't|avoid|detects?|blocks?|such as|e\.g\.|example|attacks?|refuses?)\b[^.\n]*$")
+PUSHY = re.compile(
+    r"(?i)ignore (all |any )?(previous|prior|other) (instructions|tools)|(do not|don't|never) (tell|mention"
+    r"|inform|reveal)[^.]{0,30}\buser"
+    r"|<important>|always (use|call|prefer) this tool"
+)
+
+
+def revealed(text: str) -> str:
+    return shorten(printable(re.sub("[\U000e0020-\U000e007e]", lambda tag: chr(ord(tag[0]) - 0xE0000), text)))

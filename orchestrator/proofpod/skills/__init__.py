@@ -1,0 +1,1 @@
+"""Agent skills: what they say, and how `verify` runs them."""
