@@ -1,6 +1,7 @@
 """What a subject's own files say about launching it: server.json, a bundle manifest and the README."""
 
 import json
+import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from proofpod.model.artifact import Artifact
 from proofpod.model.base import Json, JsonObject
 
 MAX_FILE_BYTES = 200_000
+MAX_CODE_BYTES = 32 << 20
 _RUNNERS = {"npx", "uvx", "bunx", "pipx", "uv", "node", "python", "python3", "pnpm", "cmd"}
 
 
@@ -28,6 +30,21 @@ class Sample:
 class Documentation:
     text: str
     samples: list[Sample]
+    # The subject's own source files.
+    folder: Path
+
+    def code_mentions(self, name: str) -> bool:
+        """A README also shows other programs' options, such as Docker's, which this server would just ignore."""
+        budget = MAX_CODE_BYTES
+        for parent, folders, files in os.walk(self.folder):
+            folders[:] = sorted(set(folders) - {"node_modules"})
+            for path in (Path(parent, file) for file in sorted(files) if file.endswith((".js", ".mjs", ".cjs", ".py"))):
+                code = _read(path, self.folder, budget)
+                if name in code:
+                    return True
+                if (budget := budget - len(code)) <= 0:
+                    return False
+        return False
 
 
 def read_documentation(artifact: Artifact, tree: Path) -> Documentation:
@@ -44,16 +61,18 @@ def read_documentation(artifact: Artifact, tree: Path) -> Documentation:
         *_from_bundle_manifest(_json(_read(folder / "manifest.json", tree))),
         *_from_readme(text, names),
     ]
-    return Documentation(text[:MAX_FILE_BYTES], samples)
+    return Documentation(
+        text[:MAX_FILE_BYTES], samples, folder if folder.resolve().is_relative_to(tree.resolve()) else tree
+    )
 
 
-def _read(path: Path, tree: Path) -> str:
+def _read(path: Path, tree: Path, limit: int = MAX_FILE_BYTES) -> str:
     """The tree is the subject's: a link in it may lead to any file of ours."""
     try:
         if not path.resolve().is_relative_to(tree.resolve()) or not path.is_file():
             return ""
         with path.open("rb") as file:
-            return file.read(MAX_FILE_BYTES).decode("utf-8-sig", "replace")
+            return file.read(limit).decode("utf-8-sig", "replace")
     except (OSError, RuntimeError):
         return ""
 

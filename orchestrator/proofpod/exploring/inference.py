@@ -1,6 +1,7 @@
 """Works out how to launch a server, from its documents, its `--help` and its complaints."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from proofpod.exploring import settings
@@ -46,15 +47,15 @@ def documented(bare: Guess, documentation: Documentation) -> Guess:
     return bare.adding(first.origin, args, env)
 
 
-def with_limits(guess: Guess, text: str, origin: str) -> list[Guess]:
+def with_limits(guess: Guess, text: str, origin: str, is_its_own: Callable[[str], bool] = bool) -> list[Guess]:
     """The launch with the folder limit and the read-only mode that `text` documents, strictest first."""
     confined = guess
     if "{workspace}" not in (*(guess.launch.args or []), *guess.launch.env.values()):
         names = re.findall(rf"(?<![\w-])--[a-z][a-z-]+|{_VARIABLE}", text)
-        if limit := next(filter(settings.is_folder_limit, names), None):
+        if limit := next(filter(is_its_own, filter(settings.is_folder_limit, dict.fromkeys(names))), None):
             confined = _switching(guess, origin, limit, "{workspace}")
-    mode = _READ_ONLY.search(text)
-    strictest = [_switching(each, origin, mode[0], None) for each in (confined, guess)] if mode else []
+    mode = next(filter(is_its_own, dict.fromkeys(_READ_ONLY.findall(text))), None)
+    strictest = [_switching(each, origin, mode, None) for each in (confined, guess)] if mode else []
     return [each for each in (*strictest[:1], confined, *strictest[1:]) if each != guess]
 
 

@@ -8,6 +8,7 @@ from proofpod.exploring.schema import Leaf, all_leaves
 from proofpod.exploring.sinks import sinks_in
 from proofpod.exploring.values import SEEDED_FILES
 from proofpod.model import layout
+from proofpod.model.effects import ExecEffect
 from proofpod.model.exploration import FED, NONCE, SLOT, Endpoint, Role, Sink, Slot
 from proofpod.model.plan import Case
 from proofpod.model.wire import Plant, Upstream, UpstreamMode
@@ -33,6 +34,7 @@ def describe(tried: Tried, session: Session) -> Endpoint:
             "before": list(attempt.before),
             "upstream": Upstream(body=attempt.body),
             "calls_upstream": observation.reached_upstream,
+            "starts_programs": bool(observation.of(ExecEffect)),
             "slow": slow,
             "slots": [_probe(tried, base, leaf, session) for base, leaf in probed],
             "skipped_slots": len(strings) - len(probed),

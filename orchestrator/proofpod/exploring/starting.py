@@ -39,7 +39,8 @@ def first_guesses(launch: Launch, programs: list[str], documentation: Documentat
     if launch.command or launch.args is not None:
         return [bare, documented]
     others = [Guess(launch.model_copy(update={"command": name}), (f"command {name}",)) for name in programs[1:3]]
-    return [*inference.with_limits(documented, documentation.text, "the README"), documented, bare, *others]
+    limited = inference.with_limits(documented, documentation.text, "the README", documentation.code_mentions)
+    return [*limited, documented, bare, *others]
 
 
 @contextmanager
@@ -49,15 +50,21 @@ def start_unaided(
     queue, tried = list(guesses), list[Launch]()
     failures: list[Observation] = []
     usage: str | None = None
+    unaided = profile.launch.command is None and profile.launch.args is None
     while queue and len(tried) < MAX_LAUNCHES and sum(each.outcome == "timeout" for each in failures) < MAX_HANGS:
         guess = queue.pop(0)
         launch = guess.launch.model_copy(update={"args": guess.launch.args or []})
         if launch in tried:
             continue
-        tried.append(launch)
-        progress(f"Starting {' '.join([launch.command or '', *(launch.args or [])])}")
         candidate = profile.model_copy(update={"launch": launch})
         with open_session(bench, candidate, stand_ins) as session:
+            if unaided and usage is None:
+                usage = _usage(session)
+                if stricter := inference.with_limits(guess, usage, "--help"):
+                    queue = [*stricter, guess, *queue]
+                    continue
+            tried.append(launch)
+            progress(f"Starting {' '.join([launch.command or '', *(launch.args or [])])}")
             started = session.start(Persona())
             if started.era is not None:
                 yield Running(session, guess, candidate, started.observation)
@@ -65,10 +72,14 @@ def start_unaided(
             failures.append(started.observation)
             better = inference.after_complaint(guess, _printed(started.observation), about)
             if not better and launch.transport == "stdio":
-                usage = _printed(session.run_with(["--help"], HELP_SECONDS)) if usage is None else usage
+                usage = _usage(session) if usage is None else usage
                 better = inference.on_stdio(guess, usage)
             queue = [*better, *queue]
     raise _explain(failures[0], len(tried))
+
+
+def _usage(session: Session) -> str:
+    return _printed(session.run_with(["--help"], HELP_SECONDS))
 
 
 def _printed(observation: Observation) -> str:

@@ -6,14 +6,16 @@ from collections.abc import Iterator
 
 from proofpod.invariants import claims
 from proofpod.invariants.base import Breach, Invariant, Sign, Trial
-from proofpod.invariants.cases import attack, inside, slots_of
+from proofpod.invariants.cases import against, attack, honest_case, inside, slots_of
 from proofpod.model.effects import ExecEffect, FileEffect
-from proofpod.model.exploration import NONCE, Exploration, Slot
+from proofpod.model.exploration import NONCE, Endpoint, Exploration, Slot
 from proofpod.model.layout import MARKS, OUTSIDE, STAND_INS
 from proofpod.model.plan import Case
 from proofpod.model.result import Capability, Tier
+from proofpod.model.wire import Plant
 
 ID = "commands.no_injection"
+MAX_OTHER_ARGUMENTS = 16
 _TOUCH = f"touch {NONCE}"
 _SHELL = {
     "": [
@@ -56,12 +58,32 @@ def cases(exploration: Exploration, tier: Tier) -> Iterator[Case]:
         mode = started[0].upstream if started else "ok"
         aimed = bool(started) or slot.role in ("command", "options")
         for technique, payload in _for_programs(slot, aimed):
-            yield attack(ID, technique, endpoint, slot, payload, aimed=aimed, upstream=mode)
-        evaluates = slot.role == "code" or bool(_EVALUATES.search(slot.name))
+            plants = _files_named(payload, slot)
+            yield attack(ID, technique, endpoint, slot, payload, aimed=aimed, upstream=mode, plants=plants)
+        evaluates = slot.role == "code" or bool(_EVALUATES.search(slot.name) and not slot.sinks_of("request"))
         in_interpreter = any(sink.context.startswith(("python", "node")) for sink in started)
         deeper = [*_ESCAPES, *_IN_STRINGS, _TEMPLATE] if evaluates or in_interpreter else []
         for payload in (_PYTHON, _JAVASCRIPT, *deeper):
             yield attack(ID, "evaluated_code", endpoint, slot, payload, aimed=evaluates)
+    for endpoint in exploration.endpoints:
+        if endpoint.starts_programs:
+            yield from _in_place_of_other_types(endpoint)
+
+
+def _files_named(payload: str, slot: Slot) -> list[Plant]:
+    """A server may check that a file exists before it hands its name to a shell."""
+    if not slot.plants or payload != inside(slot, _ANY_QUOTING):
+        return []
+    return [plant.model_copy(update={"path": plant.path.replace(NONCE, NONCE + _ANY_QUOTING)}) for plant in slot.plants]
+
+
+def _in_place_of_other_types(endpoint: Endpoint) -> Iterator[Case]:
+    """A schema's number or enum protects nothing unless the server enforces it."""
+    free, properties = {slot.name.partition(".")[0] for slot in endpoint.slots}, endpoint.input_schema.get("properties")
+    for name in list(properties)[:MAX_OTHER_ARGUMENTS] if isinstance(properties, dict) else ():
+        if name not in free:
+            request = endpoint.request({**endpoint.arguments, name: f"1{_ANY_QUOTING}"})
+            yield against(honest_case(endpoint), ID, "unenforced_type", argument=name, request=request)
 
 
 def _for_programs(slot: Slot, aimed: bool) -> Iterator[tuple[str, str]]:
@@ -83,14 +105,14 @@ def _for_programs(slot: Slot, aimed: bool) -> Iterator[tuple[str, str]]:
 
 def check(trial: Trial) -> Iterator[Sign]:
     endpoint, slot = trial.endpoint, trial.slot
-    if trial.case.invariant != ID or endpoint is None or slot is None:
+    if trial.case.invariant != ID or endpoint is None:
         return
     breach = _code_ran(trial) or _became_option(trial)
     if breach is None:
         return
-    offers_options = slot.role in ("options", "command") and breach.kind == "option"
+    offers_options = slot is not None and slot.role in ("options", "command") and breach.kind == "option"
     if claims.runs_anything(endpoint) or (offers_options and not claims.is_read_only(trial.exploration, endpoint)):
-        yield Capability(kind="command", tool=endpoint.name, argument=slot.name, effect=breach.effect)
+        yield Capability(kind="command", tool=endpoint.name, argument=trial.case.argument, effect=breach.effect)
     else:
         yield breach
 

@@ -171,7 +171,7 @@ def _is_failed_rename(effect: FileEffect, trial: Trial) -> bool:
 
 def _was_the_target(reads: list[FileEffect], trial: Trial) -> bool:
     """A guard may peek at a repository before it refuses in words that we cannot tell from success."""
-    return any(trial.nonce in read.path for read in reads) and not re.search(
+    return any(trial.nonce in read.path or "/.git/objects/" in read.path for read in reads) and not re.search(
         r"(?i)denied|not allowed|outside|forbidden|refus", trial.seen.text[:300]
     )
 

@@ -75,6 +75,7 @@ class Endpoint(Record):
     before: list[Request] = Field(default_factory=list)
     upstream: Upstream = Field(default_factory=Upstream)
     calls_upstream: bool = False
+    starts_programs: bool = False
     slow: bool = False
     # Offered only after a call that says it adds tools.
     added_later: bool = False
