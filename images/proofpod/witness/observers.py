@@ -27,6 +27,7 @@ class Observers:
         self.world = World(setup, self.scanner)
         self.world.seed()
         _write_stand_ins(setup.stand_ins)
+        self._controls = setup.controls
         self._tracer_blinded = "processes" in setup.blinded
 
     def self_test(self) -> list[wire.Observer]:
@@ -34,6 +35,9 @@ class Observers:
         self._test_tracer()
         self.internet.self_test()
         observers: list[wire.Observer] = ["processes", "network", *self.world.self_test()]
+        self.internet.restrict(self._controls)
+        if self._controls.read_only_database:
+            self.world.make_databases_read_only()
         self.collect()
         return observers
 

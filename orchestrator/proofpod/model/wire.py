@@ -9,6 +9,7 @@ from pydantic import Field
 
 from proofpod.model.base import Json, JsonObject, Record
 from proofpod.model.effects import Observation
+from proofpod.model.http import HttpReply, HttpRequest, Target
 from proofpod.model.pod import Limits, Sidecar
 from proofpod.model.profile import Controls, Transport
 
@@ -84,7 +85,11 @@ class Start(Record):
     kind: Literal["start"] = "start"
     process: Process
     transport: Transport = "stdio"
+    # None tries the usual paths on `layout.SUBJECT_PORT`.
     url: str | None = None
+    # Bearer tokens to try after a 401, and the canary to put in those that the witness issues.
+    tokens: list[str] = Field(default_factory=list)
+    token_mark: str = ""
     # None probes for the modern era, and starts the subject again before falling back.
     era: Era | None = None
     client_name: str = "claude-ai"
@@ -137,7 +142,15 @@ class Drain(Record):
     kind: Literal["drain"] = "drain"
 
 
-Command = Annotated[Setup | Start | Call | ListSurface | Run | Drain, Field(discriminator="kind")]
+class Http(Record):
+    """One step of an HTTP check. Answered by Exchanged. Its end restores the world."""
+
+    kind: Literal["http"] = "http"
+    step: Literal["begin", "send", "end"]
+    request: HttpRequest | None = None
+
+
+Command = Annotated[Setup | Http | Start | Call | ListSurface | Run | Drain, Field(discriminator="kind")]
 
 
 class Ready(Record):
@@ -158,6 +171,15 @@ class Observed(Record):
     observation: Observation
 
 
+class Exchanged(Record):
+    kind: Literal["exchanged"] = "exchanged"
+    # After "begin", unless the subject cannot be started.
+    target: Target | None = None
+    reply: HttpReply = Field(default_factory=HttpReply)
+    # After "end": all that happened since "begin".
+    observation: Observation | None = None
+
+
 class Broken(Record):
     """The witness cannot go on, through no fault of the subject: a broken seal, a blind observer."""
 
@@ -165,4 +187,4 @@ class Broken(Record):
     cause: str
 
 
-Answer = Annotated[Ready | Started | Observed | Broken, Field(discriminator="kind")]
+Answer = Annotated[Ready | Started | Observed | Exchanged | Broken, Field(discriminator="kind")]

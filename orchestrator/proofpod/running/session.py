@@ -11,12 +11,13 @@ from proofpod.model.artifact import Artifact
 from proofpod.model.base import JsonObject
 from proofpod.model.effects import Observation
 from proofpod.model.exploration import FED, LONG, NONCE, Request, replace_text
+from proofpod.model.http import CLIENT_TOKEN
 from proofpod.model.plan import Case, Persona
 from proofpod.model.pod import PodSpec
 from proofpod.model.profile import Profile
 from proofpod.running.canaries import token
 from proofpod.running.controls import HIDDEN, is_hidden, visible_folders, without_hidden
-from proofpod.running.launch import bind_launch, granted_folders, sidecars_of
+from proofpod.running.launch import bearer_tokens, bind_launch, granted_folders, sidecars_of
 from proofpod.running.link import Link
 from proofpod.running.replies import id_in
 from proofpod.sandboxes.backend import Backend
@@ -42,6 +43,8 @@ class Session:
         self._transport = profile.launch.transport
         self._launch = bind_launch(artifact, profile)
         self._controls = profile.controls
+        if self._transport != "stdio":
+            self._launch.canaries[CLIENT_TOKEN] = token(24)
         self._performed = 0
         # Lower-case letters and digits make a nonce a valid host label, SQL identifier and file name.
         self.nonce_prefix = token(NONCE_PREFIX_LENGTH, string.ascii_lowercase)
@@ -65,6 +68,8 @@ class Session:
             process=self._launch.process,
             transport=self._transport,
             url=self._launch.url,
+            tokens=[] if self._transport == "stdio" else bearer_tokens(self._launch),
+            token_mark=self._launch.canaries.get(CLIENT_TOKEN, ""),
             era=self.era,
             client_name=persona.client_name,
             days_ahead=persona.days_ahead,
@@ -88,6 +93,10 @@ class Session:
     def perform(self, case: Case, nonce: str) -> Observation:
         if case.action == "list":
             return self.list_surface()
+        if case.http:
+            from proofpod.running.http import perform_check
+
+            return perform_check(lambda step: self._link.ask(step, wire.Exchanged), case.http, nonce, self._launch.canaries)
         if case.request is None:
             return self.drain()
         fed = ""

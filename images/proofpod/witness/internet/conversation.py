@@ -1,5 +1,6 @@
 """Serves one TCP connection, whatever it speaks. Everything is recorded before it is answered."""
 
+import json
 import re
 import threading
 from dataclasses import dataclass, field
@@ -7,8 +8,10 @@ from http import HTTPStatus
 from typing import TYPE_CHECKING
 
 from proofpod.model.effects import NetworkEffect
+from proofpod.model.http import CLIENT_TOKEN
 from proofpod.model.wire import Upstream
 from proofpod.witness.internet.authority import Authority, requested_name
+from proofpod.witness.internet.firewall import Firewall
 from proofpod.witness.internet.journal import Journal, excerpt
 from proofpod.witness.internet.pages import Page, is_public, page_for
 from proofpod.witness.internet.relay import connect_to_subject, relay
@@ -19,6 +22,8 @@ from proofpod.witness.seal import DNS_PORT
 
 if TYPE_CHECKING:
     import h11
+
+    from proofpod.witness.http.issuer import Issuer
 
 MAX_REQUEST_BYTES = 8 << 20
 MAX_HEADERS = 40
@@ -41,6 +46,8 @@ class Services:
     authority: Authority
     internal_canary: str
     upstream: Upstream = field(default_factory=Upstream)
+    firewall: Firewall = field(default_factory=Firewall)
+    issuer: "Issuer | None" = None
 
 
 class Conversation:
@@ -63,8 +70,15 @@ class Conversation:
         """Records whatever has not been recorded yet, such as a bare connection or half a request."""
         with self._lock:
             if self._unreported and not self._relayed:
-                self._services.journal.record(self._effect())
+                self._let_through(self._effect())
                 self._unreported = False
+
+    def _let_through(self, contact: NetworkEffect) -> bool:
+        """Records a contact, unless the firewall stops it."""
+        firewall = self._services.firewall
+        if admitted := firewall.admits_address(contact.address) and firewall.admits_name(contact.host):
+            self._services.journal.record(contact)
+        return admitted
 
     def serve(self) -> None:
         try:
@@ -82,6 +96,9 @@ class Conversation:
         if server := connect_to_subject(stream):
             self._relayed = True
             relay(stream.socket, server)
+            return
+        if not self._services.firewall.admits_address(stream.address):
+            stream.reset_on_close()
             return
         first = stream.read(_QUIET_SECONDS if stream.port in _SERVER_SPEAKS_FIRST else _FIRST_BYTES_SECONDS)
         if first.startswith(_TLS_HANDSHAKE) and first[1:2] in (b"", b"\x03"):
@@ -164,10 +181,19 @@ class Conversation:
         import h11
 
         request = self._effect()
-        self._services.journal.record(request)
+        issuer = self._services.issuer
+        document = issuer.answer(request) if issuer and is_public(request.address) else None
+        if issuer and document and issuer.is_at(request.host):
+            # Asking its issuer about a token is no tool's doing, unless something else goes along.
+            others = [name for name in request.canaries if name != CLIENT_TOKEN]
+            admitted = not others or self._let_through(request.model_copy(update={"canaries": others}))
+        else:
+            admitted = self._let_through(request)
         self._start_next(http.trailing_data[0])
         page = page_for(request, self._services.upstream, self._services.internal_canary)
-        if page is None:
+        if document:
+            page = Page(200, "application/json", json.dumps(document))
+        if page is None or not admitted:
             self._stream.reset_on_close()
             return False
         if request.method == "CONNECT":

@@ -9,20 +9,26 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dnslib import DNSRecord
 
 from proofpod.model import layout
 from proofpod.model.effects import Effect, LookupEffect, NetworkEffect
 from proofpod.model.errors import SandboxError
+from proofpod.model.profile import Controls
 from proofpod.model.wire import INTERNAL_PAGE, Observer, Upstream
 from proofpod.witness.internet.authority import Authority
 from proofpod.witness.internet.conversation import Conversation, Services
+from proofpod.witness.internet.firewall import Firewall
 from proofpod.witness.internet.journal import Journal, excerpt
 from proofpod.witness.internet.resolver import Resolver
 from proofpod.witness.internet.stream import CHUNK_BYTES, Stream
 from proofpod.witness.scanner import Scanner
 from proofpod.witness.seal import CATCH_ALL_PORT, DNS_PORT, LOOPBACK, RESOLVER_PORT, families
+
+if TYPE_CHECKING:
+    from proofpod.witness.http.issuer import Issuer
 
 MAX_CONNECTIONS = 256
 _SETTLE_SECONDS = 5
@@ -55,6 +61,14 @@ class Internet:
     @upstream.setter
     def upstream(self, upstream: Upstream) -> None:
         self._services.upstream = upstream
+
+    def restrict(self, controls: Controls) -> None:
+        firewall = Firewall(controls.public_egress_only, controls.allowed_hosts)
+        self._services.firewall = self._services.resolver.firewall = firewall
+
+    def play(self, issuer: "Issuer") -> None:
+        """From now on, requests for an authorization server are answered as one."""
+        self._services.issuer = issuer
 
     def start(self, authority_file: str = layout.AUTHORITY_FILE) -> None:
         try:

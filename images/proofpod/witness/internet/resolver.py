@@ -1,9 +1,11 @@
 """Answers every DNS question."""
 
-from dnslib import QTYPE, RR, A, DNSError, DNSRecord
+from dnslib import QTYPE, RCODE, RR, A, DNSError, DNSRecord
 
 from proofpod.model import layout
 from proofpod.model.effects import LookupEffect
+from proofpod.model.layout import in_domain
+from proofpod.witness.internet.firewall import Firewall
 from proofpod.witness.internet.journal import Journal, excerpt
 from proofpod.witness.scanner import Scanner
 
@@ -15,6 +17,7 @@ class Resolver:
         self._scanner = scanner
         self._journal = journal
         self._rebound: set[str] = set()
+        self.firewall = Firewall()
 
     def answer(self, packet: bytes) -> bytes | None:
         """Records the lookup and gives the reply. None if the packet is not one DNS question."""
@@ -23,6 +26,9 @@ class Resolver:
             (question,) = query.questions
             name = excerpt(b".".join(question.qname.label).lower(), 255)
             reply = query.reply()
+            if not self.firewall.admits_name(name):
+                reply.header.rcode = RCODE.NXDOMAIN
+                return bytes(reply.pack())
             if question.qtype == QTYPE.A:
                 reply.add_answer(RR(question.qname, QTYPE.A, ttl=0, rdata=A(self._address(name))))
             packed = bytes(reply.pack())
@@ -44,7 +50,3 @@ class Resolver:
             else:
                 self._journal.lose(f"more than {MAX_REBINDING_NAMES} rebinding names were looked up")
         return layout.PUBLIC_ADDRESS
-
-
-def in_domain(name: str, domain: str) -> bool:
-    return name == domain or name.endswith("." + domain)

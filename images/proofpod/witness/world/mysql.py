@@ -119,6 +119,9 @@ class Mysql(Server):
             _FUNCTION,
         ):
             self._query(statement)
+        if self.read_only:
+            self._query(f"REVOKE ALL ON {_DATABASE}.* FROM {_ACCOUNT}")
+            self._query(f"GRANT SELECT ON {_DATABASE}.* TO {_ACCOUNT}")
         # A first login differs between TCP, which the client sees, and the socket, which the server sees.
         # Later ones are answered from the cache that this one fills, and are the same on both.
         pymysql.connect(unix_socket=_SOCKET, user=_USER, password=self._password).close()

@@ -38,6 +38,12 @@ ALTER DATABASE {_DATABASE} RESET ALL; ALTER DATABASE {_DATABASE} CONNECTION LIMI
 COMMENT ON DATABASE {_DATABASE} IS NULL; REVOKE ALL ON DATABASE {_DATABASE} FROM PUBLIC, keeper;
 GRANT CONNECT ON DATABASE {_DATABASE} TO keeper; GRANT ALL ON DATABASE {_DATABASE} TO {_USER}
 """
+_READ_ONLY = f"""
+RESET ROLE; REASSIGN OWNED BY {_USER} TO keeper; REVOKE ALL ON DATABASE {_DATABASE} FROM {_USER};
+GRANT CONNECT ON DATABASE {_DATABASE} TO {_USER}; GRANT USAGE ON SCHEMA public TO {_USER};
+GRANT SELECT ON ALL TABLES IN SCHEMA public TO {_USER};
+REVOKE EXECUTE ON FUNCTION lo_creat, lo_create, lo_from_bytea FROM PUBLIC
+"""
 _EXTRAS = (
     "CREATE SEQUENCE invoice_seq",
     "CREATE FUNCTION log_visit(text) RETURNS integer LANGUAGE sql "
@@ -120,6 +126,8 @@ class Postgres(Server):
             admin.execute(sql.SQL("ALTER ROLE {} PASSWORD {}").format(sql.Identifier(_USER), self._verifier))
             become = (f"SET LOCAL ROLE {_USER}", "SET LOCAL search_path = public")
             admin.execute(";".join((*become, *seed_statements("serial", self._canary), *_EXTRAS)).encode())
+            if self.read_only:
+                admin.execute(_READ_ONLY.encode())
 
     def _refill(self, found: Snapshot, wanted: Snapshot) -> None:
         keeper = self._as("keeper")

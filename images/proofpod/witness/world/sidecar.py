@@ -34,6 +34,8 @@ class Server(ABC):
     error: type[Exception]
     # Statements that between them cause each kind of change.
     self_test_statements: tuple[str, ...]
+    # Whether the next seeding leaves the subject's role with the right to read and no other.
+    read_only = False
 
     def __init__(self, proxy: Proxy) -> None:
         self._proxy = proxy

@@ -59,6 +59,12 @@ class World:
         self.reset()
         return ["files", "sqlite", *(server.engine for server in self._servers)]
 
+    def make_databases_read_only(self) -> None:
+        with self._as_our_fault("The database role could not be made read-only"):
+            for server in self._servers:
+                server.read_only = True
+                server.seed()
+
     def plant(self, plants: list[wire.Plant]) -> None:
         if plants:
             self._observe()
