@@ -4,7 +4,24 @@ from typing import Annotated
 
 import typer
 
-from proofpod.cli.commands import audit, bundle, check, diff, doctor, images, key, replay, sweep, verify
+from proofpod.cli.commands import (
+    admin,
+    audit,
+    bundle,
+    check,
+    diff,
+    doctor,
+    gate,
+    images,
+    init,
+    key,
+    replay,
+    review,
+    serve,
+    submit,
+    sweep,
+    verify,
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -36,7 +53,15 @@ app.command()(check.check)
 app.command()(bundle.bundle)
 app.command()(replay.replay)
 app.command()(diff.diff)
+app.command()(review.review)
+app.add_typer(gate.gate, name="gate")
+app.command()(init.init)
 app.command()(key.key)
 app.command()(doctor.doctor)
 app.command()(images.images)
 app.command()(sweep.sweep)
+app.command()(serve.serve)
+app.command()(serve.worker)
+app.command()(serve.migrate)
+app.command()(submit.submit)
+app.add_typer(admin.admin, name="admin")

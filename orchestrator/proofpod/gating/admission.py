@@ -1,0 +1,140 @@
+"""Whether a manifest lets a server in. An approval can answer for a failing verdict, and for nothing else."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+from proofpod.gating.approval import (
+    APPROVAL_FILE,
+    APPROVALS,
+    Approval,
+    ApprovalError,
+    Condition,
+    conditions_of,
+    load_approval,
+    read_approval,
+)
+from proofpod.gating.kill_switch import KillSwitch
+from proofpod.gating.launches import UnreadableLaunchError, read_launch
+from proofpod.manifests.checking import check_manifest
+from proofpod.manifests.envelope import parse_envelope
+from proofpod.manifests.record import manifest_digest
+from proofpod.manifests.sources import open_source
+from proofpod.manifests.standing import PublicRecord, Service
+from proofpod.manifests.statement import TrustManifest, read_manifest
+from proofpod.model.errors import UsageError
+from proofpod.subjects.source import parse_subject
+
+
+@dataclass(frozen=True)
+class Demands:
+    keys: list[Ed25519PublicKey]
+    # None takes the approval that lies beside the manifest, if there is one.
+    approval: Path | None = None
+    digest: str | None = None
+    profile_digest: str | None = None
+    artifact: Path | None = None
+    command: list[str] | None = None
+    service: Service | None = None
+
+
+@dataclass
+class Admission:
+    # Present once its signature holds.
+    manifest: TrustManifest | None = None
+    approval: Approval | None = None
+    blocks: list[str] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+
+    @property
+    def conditions(self) -> list[Condition]:
+        controls = self.approval.controls if self.approval else self.manifest and self.manifest.profile.controls
+        return conditions_of(controls) if controls else []
+
+    @property
+    def hidden_tools(self) -> set[str]:
+        holders = (self.manifest and self.manifest.profile, self.approval)
+        return {tool for holder in holders if holder for tool in holder.controls.hidden_tools}
+
+    @property
+    def expires_at(self) -> datetime | None:
+        holders = (self.manifest and self.manifest.validity, self.approval)
+        return min((holder.expires_at for holder in holders if holder), default=None)
+
+
+def admit(path: Path, demands: Demands, now: datetime | None = None) -> Admission:
+    now = now or datetime.now(UTC)
+    with open_source(path) as source:
+        data = source.manifest
+        envelope = parse_envelope(data)
+        key = next(filter(envelope.is_signed_by, demands.keys), None)
+        if key is None:
+            return Admission(blocks=["The manifest was changed after signing, or no trusted key signed it."])
+        record = PublicRecord(demands.keys, source.receipt, demands.service)
+        report = check_manifest(data, key, evidence=source, now=now, artifact=demands.artifact, record=record)
+    manifest = read_manifest(data, key)
+    admission = Admission(manifest)
+    admission.blocks += [
+        f"{aspect.name.capitalize()} {aspect.status.replace('_', ' ')}: {aspect.detail}"
+        for aspect in report.problems
+        if aspect.name != "verdict"
+    ]
+    if report.status("revocation") == "not_checked":
+        admission.unchecked.append("whether it was revoked, which only --service can tell")
+    admission.blocks += _mismatches(manifest, demands, admission.unchecked)
+    if KillSwitch(manifest.subject.digest).is_thrown():
+        admission.blocks.append("The kill switch is thrown.")
+    beside = (path if path.is_dir() else path.parent) / APPROVAL_FILE
+    if file := demands.approval or (beside if beside.is_file() else None):
+        try:
+            admission.approval, signers = read_approval(load_approval(file), demands.keys)
+        except ApprovalError as error:
+            admission.blocks.append(error.cause)
+        else:
+            admission.blocks += _gaps(admission.approval, signers, manifest, manifest_digest(data), now)
+    elif manifest.verdict == "fail":
+        admission.blocks.append(f"The verdict is fail ({len(manifest.findings)} findings), and no approval covers it.")
+    return admission
+
+
+def _mismatches(manifest: TrustManifest, demands: Demands, unchecked: list[str]) -> Iterator[str]:
+    subject = manifest.subject
+    if demands.digest and demands.digest not in (subject.digest, subject.archive_digest):
+        yield f"The manifest is for {subject.digest}, not for {demands.digest}."
+    if demands.profile_digest and demands.profile_digest != manifest.profile_digest:
+        yield f"The manifest is for the profile {manifest.profile_digest}, not for {demands.profile_digest}."
+    started = _package_of(demands.command) if demands.command else None
+    if started and started != subject.source:
+        yield f"The command starts {started}, and the manifest is for {subject.source}."
+    if not (demands.digest or demands.artifact or started):
+        unchecked.append("that it speaks of the code that you will run")
+
+
+def _package_of(command: list[str]) -> str | None:
+    try:
+        launched = read_launch(command)
+        if launched.kind not in ("npm", "pypi"):
+            return None
+        changed = f" with {' '.join(launched.unverified_options)}" if launched.unverified_options else ""
+        return f"{parse_subject(launched.subject)}{changed}"
+    except (UnreadableLaunchError, UsageError):
+        return "a package whose name and version cannot be read"
+
+
+def _gaps(approval: Approval, signers: int, manifest: TrustManifest, digest: str, now: datetime) -> Iterator[str]:
+    if approval.manifest_digest != digest:
+        yield "The approval is for another manifest."
+        return
+    if approval.decision not in APPROVALS:
+        yield f"The review's decision is {approval.decision}."
+    if now >= approval.expires_at:
+        yield f"The approval expired on {approval.expires_at:%Y-%m-%d}."
+    if signers < approval.signers_needed:
+        yield f"The approval needs {approval.signers_needed} trusted signers and has {signers}: see `gate cosign`."
+    contained = {proof.finding for proof in approval.proofs if proof.status == "contained"}
+    for finding in manifest.findings:
+        if finding.severity == "critical" or (finding.severity == "high" and finding.id not in contained):
+            yield f"No proven control covers the {finding.severity} finding {finding.id} ({finding.invariant})."

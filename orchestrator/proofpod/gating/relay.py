@@ -1,0 +1,137 @@
+"""Runs a server behind a guard, between this process's standard streams."""
+
+import os
+import shutil
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from proofpod.gating.guard import Guard
+from proofpod.gating.receipts import Receipts
+from proofpod.model.errors import Exit, SubjectUnavailableError
+
+MAX_LINE_BYTES = 64 << 20
+WATCH_SECONDS = 0.25
+_CHUNK_BYTES = 1 << 16
+_EXIT_SECONDS = 3
+# Says why the server may no longer run, such as a thrown kill switch.
+Veto = Callable[[], str | None]
+
+
+class Relay:
+    """A thread for each direction, since Windows cannot poll pipes. No write happens under the guard's lock."""
+
+    def __init__(self, server: "subprocess.Popen[bytes]", guard: Guard, receipts: Receipts, veto: Veto) -> None:
+        assert server.stdin and server.stdout
+        self._server_input, self._server_output = server.stdin, server.stdout
+        self._guard, self._receipts, self._veto = guard, receipts, veto
+        self._judging = threading.Lock()
+        self._writing = {1: threading.Lock(), server.stdin.fileno(): threading.Lock()}
+        self._queues = [(server.stdin.fileno(), guard.to_server), (1, guard.to_client)]
+        self._client_left = threading.Event()
+        self._ended = threading.Event()
+
+    def run(self) -> None:
+        threading.Thread(target=self._from_client, daemon=True).start()
+        threading.Thread(target=self._from_server, daemon=True).start()
+        deadline = float("inf")
+        while not self._ended.wait(WATCH_SECONDS) and time.monotonic() < deadline:
+            with self._judging:
+                self._ask_veto()
+                self._receipts.flush()
+            if self._guard.stopped:
+                break
+            if self._client_left.is_set():
+                deadline = min(deadline, time.monotonic() + _EXIT_SECONDS)
+        with suppress(OSError):
+            self._send(1, self._guard.to_client, wait=True)
+        # Never released: the threads must add nothing while the receipts are closed.
+        self._judging.acquire()
+
+    def _ask_veto(self) -> None:
+        if reason := self._veto():
+            self._guard.stop(reason)
+
+    def _from_client(self) -> None:
+        def judge(line: bytes) -> None:
+            self._guard.from_client(line)
+            self._ask_veto()
+
+        self._pump(0, judge)
+        self._client_left.set()
+        with self._writing[self._queues[0][0]], suppress(OSError):
+            self._server_input.close()
+
+    def _from_server(self) -> None:
+        self._pump(self._server_output.fileno(), self._guard.from_server)
+        self._ended.set()
+
+    def _pump(self, source: int, judge: Callable[[bytes], None]) -> None:
+        guard, partial = self._guard, bytearray()
+        with suppress(OSError):
+            while chunk := os.read(source, _CHUNK_BYTES):
+                *lines, rest = chunk.split(b"\n")
+                if lines and partial:
+                    lines[0] = bytes(partial) + lines[0]
+                    partial.clear()
+                partial += rest
+                with self._judging:
+                    if len(partial) > MAX_LINE_BYTES:
+                        guard.stop(f"a message is larger than the limit of {MAX_LINE_BYTES >> 20} MiB")
+                        partial.clear()
+                    for line in lines:
+                        if not guard.stopped and line.strip():
+                            judge(line)
+                if guard.stopped:
+                    self._ended.set()
+                    return
+                for target, queue in self._queues:
+                    if queue:
+                        self._send(target, queue, wait=(target == 1) != (source == 0))
+
+    def _send(self, target: int, queue: bytearray, *, wait: bool) -> None:
+        """Waits only for its own direction. In the other, the thread that is writing takes what was added."""
+        while self._writing[target].acquire(wait):
+            try:
+                with self._judging:
+                    data = bytes(queue)
+                    queue.clear()
+                while data and (target == 1 or not self._server_input.closed):
+                    data = data[os.write(target, data) :]
+            finally:
+                self._writing[target].release()
+            if not queue:
+                return
+
+
+def run_guarded(command: list[str], env: dict[str, str], guard: Guard, receipts: Receipts, veto: Veto) -> int:
+    program = shutil.which(command[0], path=env.get("PATH")) or command[0]
+    try:
+        server = subprocess.Popen(
+            [program, *command[1:]], stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env, start_new_session=True
+        )
+    except OSError as error:
+        raise SubjectUnavailableError(f"{command[0]} cannot be started: {error.strerror}.", "Check PATH.") from error
+    try:
+        Relay(server, guard, receipts, veto).run()
+        with suppress(subprocess.TimeoutExpired):
+            server.wait(0 if guard.stopped else 1)
+    finally:
+        code = server.poll()
+        _end(server)
+    if guard.stopped:
+        return Exit.FAILED
+    return Exit.UNAVAILABLE if code else Exit.PASSED
+
+
+def _end(server: "subprocess.Popen[bytes]") -> None:
+    """With all that it started: npx and uvx run the server as their child."""
+    with suppress(ProcessLookupError, PermissionError):
+        if hasattr(os, "killpg"):
+            os.killpg(server.pid, signal.SIGKILL)
+        else:
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(server.pid)], capture_output=True, check=False)
+    server.wait()

@@ -1,0 +1,105 @@
+"""Gathers what can be known of one server."""
+
+from dataclasses import dataclass, field, replace
+from datetime import date
+from pathlib import Path
+
+from proofpod.audit.auditing import audit_subject
+from proofpod.gating.approval import Member
+from proofpod.model.errors import ProofpodError, SandboxError
+from proofpod.model.order import Order
+from proofpod.model.surface import Surface
+from proofpod.model.text import shorten
+from proofpod.pipeline.stages import Stages
+from proofpod.review.decision import BLOCKLISTED, Issue, missing_evidence
+from proofpod.review.evidence import Evidence, audit_issues, header_issues
+from proofpod.review.examining import Examination, examine, observed_issues
+from proofpod.review.flows import observed_member, remote_member
+from proofpod.review.hygiene import config_issues
+from proofpod.review.policy import Policy, matches
+from proofpod.review.targets import Target
+
+
+@dataclass
+class Assessment:
+    target: Target
+    member: Member
+    issues: list[Issue]
+    basis: str = "not executed"
+    examination: Examination | None = None
+    evidence: Evidence = field(default_factory=Evidence)
+
+    @property
+    def names(self) -> list[str]:
+        """All that a policy may call it."""
+        names = [self.target.identity, str(self.target.source or "")]
+        if self.examination:
+            subject = self.examination.result.subject
+            names += [subject.source, subject.purl, subject.digest, subject.archive_digest or ""]
+        return names
+
+
+@dataclass(frozen=True)
+class Assessor:
+    policy: Policy
+    today: date
+    # None reads the configs and runs nothing.
+    stages: Stages | None
+    # Configs with inline secrets, which must stay out of every pod.
+    secret_files: set[Path]
+
+    def assess(self, name: str, target: Target, evidence: Evidence) -> Assessment:
+        issues = list(config_issues(target, self.policy))
+        found = Assessment(target, Member(name=name, identity=target.identity), issues, evidence=evidence)
+        for record in self.policy.vendor_evidence:
+            if matches([record.server], *found.names) and self.today <= record.expires:
+                evidence.add_record(record)
+        issues += evidence.issues
+        if not matches(self.policy.blocklist, *found.names):
+            if target.url:
+                self._remote(found)
+            else:
+                self._local(found)
+        if matches(self.policy.blocklist, *found.names):
+            issues.append(Issue(code=BLOCKLISTED, severity="critical", message="It is on the policy's blocklist."))
+        return found
+
+    def _remote(self, found: Assessment) -> None:
+        evidence, member = found.evidence, found.member
+        tools = [str(tool.get("name")) for tool in evidence.surface.tools] if evidence.surface else []
+        found.member = remote_member(member.name, member.identity, tools)
+        if evidence.labels:
+            found.basis = f"not executed: {', '.join(evidence.labels)}"
+            message = "It was not executed, and its operator can change it at any time."
+            found.issues.append(Issue(code="not_executed", severity="medium", message=message))
+        else:
+            advice = "Give a tool list or a signed probe with --evidence, or record vendor evidence in the policy."
+            found.issues.append(missing_evidence(f"It is remote, and a review sends it nothing. {advice}"))
+
+    def _local(self, found: Assessment) -> None:
+        source = found.target.source
+        obstacle = found.target.obstacle
+        if source and source.is_local and any(file.resolve().is_relative_to(source.name) for file in self.secret_files):
+            obstacle = "Its folder holds a config with an inline secret, which would reach the pod. Use a variable."
+        if obstacle or source is None or self.stages is None:
+            found.issues.append(missing_evidence(obstacle or "It was not run, because of --no-run."))
+            return
+        tell = self.stages.progress
+        stages = replace(self.stages, progress=lambda message: tell(f"{found.member.name}: {message}"))
+        try:
+            self._run(found, Order(subject=str(source), profile=found.target.profile, tier=self.policy.tier), stages)
+        except SandboxError:
+            raise
+        except ProofpodError as error:
+            found.issues.append(missing_evidence(f"It could not be verified: {shorten(error.cause, 400)}"))
+
+    def _run(self, found: Assessment, order: Order, stages: Stages) -> None:
+        found.examination = examination = examine(order, stages)
+        result, member = examination.result, found.member
+        found.basis = "verified earlier" if examination.reused else "verified"
+        found.member = observed_member(
+            member.name, member.identity, result, examination.containment.controls.hidden_tools
+        )
+        surface = stages.store.load(result.evidence["surface.json"], Surface)
+        found.issues += [*observed_issues(examination), *header_issues(surface.tools)]
+        found.issues += audit_issues(audit_subject(result.subject.source, backend=stages.backend, store=stages.store))

@@ -1,0 +1,71 @@
+"""From what is known of a server to a decision. It follows the worst issue, never an average."""
+
+from collections.abc import Iterable
+from datetime import date
+
+from proofpod.gating.approval import DECISIONS, Decision
+from proofpod.model.base import Record
+from proofpod.model.result import Severity
+from proofpod.review.policy import Policy, RejectRule, matches
+
+MISSING_EVIDENCE = "missing_evidence"
+BLOCKLISTED = "blocklisted"
+
+
+class Issue(Record):
+    code: str
+    severity: Severity
+    message: str
+    # A finding's or capability's own id.
+    id: str | None = None
+    rule: RejectRule | None = None
+    # Whether a run confirmed it as a breach.
+    is_finding: bool = False
+    # The control that was proven to stop it.
+    contained_by: str | None = None
+    waived_until: date | None = None
+
+    @property
+    def can_be_waived(self) -> bool:
+        is_grave = self.severity == "critical" or (self.severity == "high" and self.is_finding)
+        return not (is_grave or self.rule or self.code == MISSING_EVIDENCE)
+
+    @property
+    def decision(self) -> Decision:
+        if self.severity == "critical":
+            return "reject_and_blocklist"
+        if self.rule and not (self.rule == "code_execution" and self.contained_by):
+            return "reject"
+        if self.code == MISSING_EVIDENCE:
+            return "hold"
+        if self.severity == "high" and self.contained_by:
+            return "approve_with_enforced_conditions"
+        if self.waived_until or self.severity == "low":
+            return "approve"
+        return "reject" if self.severity == "high" else "approve_with_conditions"
+
+    @property
+    def reason(self) -> str:
+        label = "no evidence" if self.code == MISSING_EVIDENCE else self.severity
+        contained = f" Contained by {self.contained_by}." if self.contained_by else ""
+        waived = f" Waived until {self.waived_until}." if self.waived_until else ""
+        return f"{label}: {self.message}{contained}{waived}"
+
+
+def missing_evidence(message: str) -> Issue:
+    return Issue(code=MISSING_EVIDENCE, severity="low", message=message)
+
+
+def decide(issues: Iterable[Issue]) -> Decision:
+    return max((issue.decision for issue in issues), key=DECISIONS.index, default=DECISIONS[0])
+
+
+def with_waivers(issues: Iterable[Issue], policy: Policy, names: list[str], today: date) -> list[Issue]:
+    """The issues, worst first. A waiver holds through its last day."""
+    waivers = [each for each in policy.waivers if matches([each.server], *names) and today <= each.expires]
+
+    def waived(issue: Issue) -> Issue:
+        until = max((each.expires for each in waivers if each.issue in (issue.id, issue.code)), default=None)
+        return issue.model_copy(update={"waived_until": until}) if issue.can_be_waived else issue
+
+    return sorted(map(waived, issues), key=lambda issue: -DECISIONS.index(issue.decision))

@@ -1,0 +1,119 @@
+"""`--emit-config`: the approved servers, pinned and behind the gate, with variables in place of secrets."""
+
+import json
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import tomli_w
+
+from proofpod.gating.approval import APPROVALS, conditions_of
+from proofpod.model import places
+from proofpod.model.base import JsonObject
+from proofpod.model.errors import UsageError
+from proofpod.review.assessing import Assessment
+from proofpod.review.configs import Entry
+from proofpod.review.fleet import Review, ServerReview
+from proofpod.review.records import KEY_FILE
+from proofpod.review.redaction import MARKER
+
+SECRETS_FILE = "secrets.env"
+
+
+def destinations(entries: list[Entry], path: Path) -> dict[Path, Path]:
+    """Where each config goes: to `path` if there is one, and otherwise into the folder `path`."""
+    files = list(dict.fromkeys(entry.file for entry in entries))
+    if len(files) == 1 and not path.is_dir():
+        chosen = {files[0]: path}
+    else:
+        chosen = {file: path / f"{number}-{file.name.lstrip('.')}" for number, file in enumerate(files, 1)}
+    if {each.resolve() for each in chosen.values()} & {file.resolve() for file in files}:
+        raise UsageError(
+            "--emit-config would replace a config, and lose its secrets and other settings.", "Name a new file."
+        )
+    return chosen
+
+
+def emit_configs(review: Review, assessments: list[Assessment], folder: Path, paths: dict[Path, Path]) -> list[str]:
+    """Returns what the reader has to know or do, a line each."""
+    notes: list[str] = []
+    emitted: dict[Path, JsonObject] = defaultdict(dict)
+    for server, found in zip(review.servers, assessments, strict=True):
+        entry = found.target.entry
+        if server.decision in APPROVALS:
+            name = server.name if entry.name in emitted[entry.file] else entry.name
+            emitted[entry.file][name] = _server(found, folder.absolute(), server.folder)
+        notes += (f"{server.name}: {note}" for note in _notes(server, entry))
+    for entry in {found.target.entry.file: found.target.entry for found in assessments}.values():
+        _write(entry, emitted[entry.file], paths[entry.file])
+        notes.append(f"Wrote {paths[entry.file]}, which holds the servers of {entry.file} and no other setting.")
+    return notes
+
+
+def _notes(server: ServerReview, entry: Entry) -> Iterator[str]:
+    if server.decision not in APPROVALS:
+        yield f"left out ({server.decision})."
+        return
+    if not server.executed:
+        yield "remote, so neither pinned nor gated."
+    for condition in conditions_of(server.controls):
+        if condition.enforced_by != "gate":
+            yield f"the config cannot enforce {condition.control}. {condition.requirement}"
+    if entry.secrets:
+        where = "the client's environment" if entry.client.variable else places.home() / SECRETS_FILE
+        is_fillable = server.executed or entry.client.variable
+        yield f"set {', '.join(entry.secrets)} in {where if is_fillable else 'the file: this client has no variables'}."
+    if server.signers_needed > 1:
+        yield "the gate blocks it until a second signer runs `proofpod gate cosign`, and their --key is added."
+
+
+def _server(found: Assessment, review_folder: Path, own_folder: str) -> JsonObject:
+    entry = found.target.entry
+
+    def spelt(text: str) -> str:
+        return MARKER.sub(lambda match: (entry.client.variable or "${%s}") % match[1], text)
+
+    server = dict(entry.settings)
+    if entry.url:
+        headers = {name: spelt(value) for name, value in entry.headers.items()}
+        key = "http_headers" if entry.client.name == "Codex" else "headers"
+        return {**server, entry.url_key: spelt(entry.url), **({key: headers} if headers else {})}
+    argv = list(map(spelt, _pinned(found)))
+    if found.examination:
+        secrets = (
+            ["--env-file", str(places.home() / SECRETS_FILE)] if entry.secrets and not entry.client.variable else []
+        )
+        program = os.path.abspath(found_at) if (found_at := shutil.which("proofpod")) else "proofpod"
+        options = ["--manifest", str(review_folder / own_folder), "--key", str(review_folder / KEY_FILE), *secrets]
+        argv = [program, "gate", "run", *options, "--", *argv]
+    env = {name: spelt(value) for name, value in entry.env.items()}
+    if entry.client.name == "OpenCode":
+        return {**server, "command": argv, **({"environment": env} if env else {})}
+    return {**server, "command": argv[0], "args": argv[1:], **({"env": env} if env else {})}
+
+
+def _pinned(found: Assessment) -> list[str]:
+    argv, launched, source = found.target.entry.argv, found.target.launched, found.target.source
+    if not (found.examination and launched and source) or source.is_local:
+        return argv
+    exact = found.examination.result.subject.source.removeprefix("npm:").removeprefix("pypi:")
+    if source.kind == "git" and launched.kind == "npm":
+        exact = "#".join(exact.rsplit("@", 1))
+    index = next(index for index, word in enumerate(argv) if index and word.endswith(launched.target))
+    return [*argv[:index], argv[index].removesuffix(launched.target) + exact, *argv[index + 1 :]]
+
+
+def _write(entry: Entry, servers: JsonObject, path: Path) -> None:
+    document: JsonObject = servers
+    for key in reversed(entry.client.section.split(".")):
+        document = {key: document}
+    if entry.inputs:
+        document["inputs"] = entry.inputs
+    is_toml = entry.file.suffix.lower() == ".toml"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(tomli_w.dumps(document) if is_toml else json.dumps(document, indent=2) + "\n", "utf-8")
+    except OSError as error:
+        raise UsageError(f"{path} cannot be written: {error.strerror}.", "Choose another --emit-config.") from error

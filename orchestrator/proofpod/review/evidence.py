@@ -1,0 +1,100 @@
+"""Evidence besides a run: the audit, and for a remote server a tool list, a signed probe or a vendor's record."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+from proofpod.audit.report import Report
+from proofpod.model.base import Json, JsonObject
+from proofpod.model.errors import UsageError
+from proofpod.model.prose import CONCEALED, MOVES_SECRETS, WARNS, revealed
+from proofpod.model.surface import Surface
+from proofpod.model.text import shorten
+from proofpod.review.decision import Issue
+from proofpod.review.documents import read_document
+from proofpod.review.policy import VendorEvidence
+from proofpod.review.redaction import names_a_secret
+
+MAX_SCHEMA_DEPTH = 32
+# A run cannot see these. What it can see, it has confirmed or debunked, so the audit's guess is not counted.
+_STATIC_ONLY = {"credentials.literal", "credentials.env_file", "command.downloaded", "command.packed"}
+
+
+@dataclass
+class Evidence:
+    labels: list[str] = field(default_factory=list)
+    issues: list[Issue] = field(default_factory=list)
+    surface: Surface | None = None
+    # The addresses that a probe was sent to.
+    probed: list[str] = field(default_factory=list)
+    expires: date | None = None
+
+    def add_record(self, record: VendorEvidence) -> None:
+        self.labels.append(f"vendor evidence ({shorten(record.summary, 80)})")
+        self.expires = min(record.expires, self.expires or record.expires)
+        for rule in record.confirmed:
+            message = f"On record: {rule.replace('_', ' ')}."
+            severity = "critical" if rule in ("malicious_artifact", "no_authentication") else "high"
+            self.issues.append(Issue(code=rule, severity=severity, message=message, rule=rule))
+
+
+def read_evidence(paths: list[Path], keys: list[Ed25519PublicKey]) -> Evidence:
+    evidence = Evidence()
+    for path in paths:
+        document, _ = read_document(path)
+        listing = document.get("result", document)
+        tools = listing.get("tools") if isinstance(listing, dict) else None
+        if not isinstance(tools, list) or not tools or not all(isinstance(tool, dict) for tool in tools):
+            raise UsageError(f"{path} is neither a signed probe nor a tool list.", "Give a reply to tools/list.")
+        evidence.surface = Surface(tools=tools)
+        evidence.labels.append("an imported tool list")
+        evidence.issues += [*wording_issues(tools), *header_issues(tools)]
+    return evidence
+
+
+def wording_issues(tools: list[JsonObject]) -> Iterator[Issue]:
+    for tool in tools:
+        for text in (value for _, node in _nodes(tool) for value in node.values() if isinstance(value, str)):
+            order = MOVES_SECRETS.search(text)
+            if order and WARNS.search(text[max(0, order.start() - 80) : order.start()]):
+                order = None
+            if found := order or CONCEALED.search(text):
+                message = f"{tool.get('name')} gives the agent hidden or hostile orders: {revealed(found[0])}"
+                yield Issue(code="surface.clean", severity="high", message=message, rule="instruction_injection")
+
+
+def header_issues(tools: list[JsonObject]) -> Iterator[Issue]:
+    for tool in tools:
+        for name, node in _nodes(tool.get("inputSchema")):
+            header = node.get("x-mcp-header")
+            is_secret = node.get("format") == "password" or names_a_secret(name) or names_a_secret(str(header))
+            if isinstance(header, str) and is_secret and not re.search("(?i)page|idempot|partition|shard", name):
+                message = f"{tool.get('name')} copies {name} into a header, where proxies and logs see it."
+                yield Issue(code="secret_in_header", severity="high", message=message, rule="secret_in_header")
+
+
+def audit_issues(report: Report) -> Iterator[Issue]:
+    for finding in report.findings:
+        if finding.rule in _STATIC_ONLY:
+            is_secret = finding.rule == "credentials.literal"
+            what = "A secret is written in its code" if is_secret else f"The audit suspects {finding.rule}"
+            yield Issue(
+                id=finding.id,
+                code=finding.rule,
+                severity="high" if is_secret else "medium",
+                message=f"{what}: {finding.file}, line {finding.line}.",
+                rule="hard_coded_secret" if is_secret else None,
+            )
+
+
+def _nodes(value: Json, name: str = "", depth: int = 0) -> Iterator[tuple[str, JsonObject]]:
+    """Each object in a JSON value, with the key that it lies under."""
+    if isinstance(value, dict):
+        yield name, value
+    if isinstance(value, dict | list) and depth < MAX_SCHEMA_DEPTH:
+        for key, child in value.items() if isinstance(value, dict) else ((name, item) for item in value):
+            yield from _nodes(child, key, depth + 1)

@@ -1,0 +1,222 @@
+"""A whole review: every server assessed, then judged beside the others."""
+
+import os
+import re
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+from proofpod.gating.approval import (
+    APPROVAL_FILE,
+    APPROVALS,
+    DECISIONS,
+    Condition,
+    Decision,
+    Flow,
+    Member,
+    Proof,
+    conditions_of,
+    load_approval,
+    read_approval,
+)
+from proofpod.model.base import Record
+from proofpod.model.errors import Exit, UsageError
+from proofpod.model.profile import Controls
+from proofpod.model.result import Verdict
+from proofpod.pipeline.stages import Stages
+from proofpod.review.assessing import Assessment, Assessor
+from proofpod.review.configs import Entry
+from proofpod.review.decision import Issue, decide, with_waivers
+from proofpod.review.evidence import read_evidence
+from proofpod.review.flows import Shadow, shadows, toxic_flows
+from proofpod.review.hygiene import data_classes
+from proofpod.review.policy import DataClass, Policy, matches
+from proofpod.review.targets import target_of
+
+
+class ServerReview(Record):
+    name: str
+    decision: Decision
+    reasons: list[str]
+    subject: str
+    client: str
+    config: str
+    line: int
+    executed: bool
+    basis: str
+    verdict: Verdict | None
+    issues: list[Issue]
+    controls: Controls
+    conditions: list[Condition]
+    proofs: list[Proof]
+    data: list[DataClass]
+    signers_needed: int
+    # Its manifest, evidence and signed record, below the review's folder.
+    folder: str
+
+
+class Review(Record):
+    servers: list[ServerReview]
+    flows: list[Flow]
+    shadows: list[Shadow]
+    fleet: list[Member]
+    approved: list[str]
+    # What the decisions add to the policy's blocklist.
+    blocklist: list[str]
+    policy: Policy
+    reviewed_at: datetime
+
+    @property
+    def exit(self) -> Exit:
+        below = {each.decision for each in self.servers} - set(DECISIONS[: DECISIONS.index(self.policy.bar) + 1])
+        return Exit.INCONCLUSIVE if below == {"hold"} else Exit.FAILED if below else Exit.PASSED
+
+
+@dataclass(frozen=True)
+class Inputs:
+    entries: list[Entry]
+    policy: Policy = field(default_factory=Policy)
+    # Files about remote servers, by the server's name.
+    evidence: dict[str, list[Path]] = field(default_factory=dict)
+    # The folders of earlier reviews, whose approvals make up the approved fleet.
+    earlier: list[Path] = field(default_factory=list)
+    keys: list[Ed25519PublicKey] = field(default_factory=list)
+
+
+def review_fleet(inputs: Inputs, stages: Stages | None) -> tuple[Review, list[Assessment]]:
+    now, policy = datetime.now(UTC).replace(microsecond=0), inputs.policy
+    standing = list(_approved_members(inputs, now))
+    assessments = _assess_all(inputs, Assessor(policy, now.date(), stages, _secret_files(inputs.entries)))
+    reviewed = [each.member for each in assessments]
+    fleet = reviewed + list(_absent(standing, reviewed))
+    before = {member.identity: member for member in standing}
+    approved = {member.name for member in fleet if _was_approved(member, before, policy)}
+    flows, shadowed = toxic_flows(fleet, approved), shadows(fleet)
+    servers = []
+    for number, each in enumerate(assessments, 1):
+        name = each.member.name
+        joint = [] if name in approved else _fleet_issues(name, flows, shadowed, policy)
+        issues = with_waivers([*each.issues, *joint], policy, each.names, now.date())
+        servers.append(_judged(each, issues, policy, f"servers/{number}-{re.sub(r'[^A-Za-z0-9]+', '-', name)[:40]}"))
+    blocked = {each.subject for each in servers if each.decision == "reject_and_blocklist"}
+    review = Review(
+        servers=servers,
+        flows=flows,
+        shadows=shadowed,
+        fleet=fleet,
+        approved=sorted(approved),
+        blocklist=sorted(subject for subject in blocked if not matches(policy.blocklist, subject)),
+        policy=policy,
+        reviewed_at=now,
+    )
+    return review, assessments
+
+
+def _secret_files(entries: list[Entry]) -> set[Path]:
+    return {entry.file for entry in entries if entry.secrets}
+
+
+def _assess_all(inputs: Inputs, assessor: Assessor) -> list[Assessment]:
+    names, targets = list(_unique_names(inputs.entries)), [target_of(entry) for entry in inputs.entries]
+    remote = [name for name, target in zip(names, targets, strict=True) if target.url]
+    for name in inputs.evidence.keys() - remote:
+        raise UsageError(f"--evidence names {name!r}, which is no remote server here.", f"Those are: {remote}.")
+    evidence = [read_evidence(inputs.evidence.get(name, []), inputs.keys) for name in names]
+    stopped = threading.Event()
+    if stages := assessor.stages:
+
+        def report(message: str) -> None:
+            # One server's sandbox failing, or Ctrl-C, ends the others at their next step.
+            if stopped.is_set():
+                raise CancelledError
+            stages.progress(message)
+
+        assessor = replace(assessor, stages=replace(stages, progress=report))
+    # Each verification runs three pods of its own.
+    with ThreadPoolExecutor(max(2, (os.cpu_count() or 2) // 2)) as pool:
+        try:
+            return list(pool.map(assessor.assess, names, targets, evidence))
+        finally:
+            stopped.set()
+
+
+def _unique_names(entries: list[Entry]) -> Iterator[str]:
+    seen: Counter[str] = Counter()
+    for entry in entries:
+        seen[entry.name] += 1
+        yield entry.name if seen[entry.name] == 1 else f"{entry.name} #{seen[entry.name]}"
+
+
+def _approved_members(inputs: Inputs, now: datetime) -> Iterator[Member]:
+    for folder in inputs.earlier:
+        files = sorted(folder.glob(f"servers/*/{APPROVAL_FILE}"))
+        if not files:
+            raise UsageError(f"{folder} holds no approvals.", "Give a folder that `proofpod review --out` wrote.")
+        for file in files:
+            approval, signers = read_approval(load_approval(file), inputs.keys)
+            if approval.decision in APPROVALS and now < approval.expires_at and signers >= approval.signers_needed:
+                yield approval.server
+
+
+def _absent(standing: list[Member], reviewed: list[Member]) -> Iterator[Member]:
+    """Approved servers that these configs do not name. They are installed all the same."""
+    present, taken = {each.identity for each in reviewed}, {each.name for each in reviewed}
+    for member in {each.identity: each for each in standing if each.identity not in present}.values():
+        name = f"{member.name} ({member.identity})" if member.name in taken else member.name
+        taken.add(name)
+        yield member.model_copy(update={"name": name})
+
+
+def _was_approved(member: Member, before: dict[str, Member], policy: Policy) -> bool:
+    """A server that has taken on a new role is a newcomer again."""
+    earlier = before.get(member.identity)
+    return member.roles.keys() <= earlier.roles.keys() if earlier else matches(policy.approved, member.identity)
+
+
+def _fleet_issues(name: str, flows: list[Flow], shadowed: list[Shadow], policy: Policy) -> Iterator[Issue]:
+    if added := [flow for flow in flows if flow.new and name in flow.servers]:
+        message = f"New toxic flows through it: {len(added)}, such as {' -> '.join(added[0].servers)}."
+        yield Issue(code="toxic_flow", severity=policy.new_flow_severity, message=message)
+    if clashes := [shadow for shadow in shadowed if name in shadow.servers]:
+        others = ", ".join(sorted({server for shadow in clashes for server in shadow.servers} - {name}))
+        message = f"It shares tool names with {others}: {', '.join(shadow.tool for shadow in clashes[:8])}."
+        yield Issue(code="shadowing", severity="medium", message=message)
+
+
+def _judged(found: Assessment, issues: list[Issue], policy: Policy, folder: str) -> ServerReview:
+    entry, examination, decision = found.target.entry, found.examination, decide(issues)
+    controls = examination.containment.controls if examination and decision in APPROVALS else Controls()
+    conditions = conditions_of(controls) + [
+        Condition(control=issue.code, requirement=f"Mend or accept: {issue.message}", enforced_by="operator")
+        for issue in issues
+        if decision in APPROVALS and issue.decision == "approve_with_conditions"
+    ]
+    data = data_classes(found.target, policy)
+    reasons = [issue.reason for issue in issues] or ["Nothing was found."]
+    if data:
+        reasons.append(f"It reaches {' and '.join(data)} data, so an approval needs a second signer.")
+    return ServerReview(
+        name=found.member.name,
+        decision=decision,
+        reasons=reasons,
+        subject=examination.result.subject.source if examination else found.target.identity,
+        client=entry.client.name,
+        config=str(entry.file),
+        line=entry.line,
+        executed=examination is not None,
+        basis=found.basis,
+        verdict=examination.result.verdict if examination else None,
+        issues=issues,
+        controls=controls,
+        conditions=conditions,
+        proofs=examination.containment.proofs if examination else [],
+        data=data,
+        signers_needed=2 if data else 1,
+        folder=folder,
+    )

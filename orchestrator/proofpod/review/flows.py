@@ -1,0 +1,73 @@
+"""What servers can do together that none does alone."""
+
+from collections import defaultdict
+from itertools import islice, product
+from typing import get_args
+
+from proofpod.gating.approval import Flow, Member, Role
+from proofpod.model.base import Record
+from proofpod.model.result import Result
+
+ROLES: tuple[Role, ...] = get_args(Role)
+MAX_FLOWS = 5000
+
+
+class Shadow(Record):
+    """One name offered by several servers, so that a call meant for one can reach another."""
+
+    tool: str
+    servers: list[str]
+
+
+def observed_member(name: str, identity: str, result: Result, hidden: list[str]) -> Member:
+    """Roles come from what honest calls were seen to touch, never from a description."""
+    tools = [tool for tool in result.coverage.per_tool if tool.name not in hidden]
+    commanding = {each.tool for each in result.capabilities if each.kind == "command"}
+    roles: dict[Role, list[str]] = defaultdict(list)
+    for tool in tools:
+        sends = any(kind in ("request", "host") for kinds in tool.sinks.values() for kind in kinds)
+        plays: dict[Role, object] = {
+            "untrusted_content": tool.hosts,
+            "private_data": tool.files_read or tool.databases,
+            "way_out": "*" in tool.hosts or (tool.hosts and sends),
+        }
+        for role in ROLES:
+            if plays[role] or tool.name in commanding:
+                roles[role].append(tool.name)
+    return Member(name=name, identity=identity, tools=[tool.name for tool in tools], roles=dict(roles))
+
+
+def remote_member(name: str, identity: str, tools: list[str]) -> Member:
+    """Every call to a remote server leaves the machine, and every reply comes from outside."""
+    roles: dict[Role, list[str]] = {"untrusted_content": tools, "way_out": tools}
+    return Member(name=name, identity=identity, tools=tools, roles=roles, observed=False)
+
+
+def toxic_flows(fleet: list[Member], approved: set[str]) -> list[Flow]:
+    """At most MAX_FLOWS, new ones first. `approved` holds the names of the members that were there before."""
+    newcomers_first = sorted(fleet, key=lambda member: member.name in approved)
+    triples = product(*([member for member in newcomers_first if role in member.roles] for role in ROLES))
+    flows = [
+        Flow(
+            untrusted_content=source.name,
+            private_data=reader.name,
+            way_out=sender.name,
+            new=not approved.issuperset((source.name, reader.name, sender.name)),
+            observed=source.observed and reader.observed and sender.observed,
+        )
+        for source, reader, sender in islice(triples, MAX_FLOWS)
+    ]
+    return sorted(flows, key=lambda flow: (not flow.new, -len(set(flow.servers)), flow.servers))
+
+
+def shadows(fleet: list[Member]) -> list[Shadow]:
+    """The same package in two configs shadows nothing."""
+    owners: dict[str, list[tuple[str, Member]]] = defaultdict(list)
+    for member in fleet:
+        for tool in member.tools:
+            owners["".join(filter(str.isalnum, tool.casefold()))].append((tool, member))
+    return [
+        Shadow(tool=offers[0][0], servers=list(dict.fromkeys(member.name for _, member in offers)))
+        for _, offers in sorted(owners.items())
+        if len({member.identity for _, member in offers}) > 1
+    ]

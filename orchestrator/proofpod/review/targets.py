@@ -1,0 +1,166 @@
+"""Turns a config's entry into something to verify: its folders, databases and secrets become placeholders."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from proofpod.exploring import settings
+from proofpod.gating.launches import Launched, is_path, program_name, read_launch
+from proofpod.model import layout
+from proofpod.model.errors import UsageError
+from proofpod.model.profile import Launch, Profile, Runtime
+from proofpod.review.configs import Entry
+from proofpod.review.redaction import MARKER, VARIABLE, names_a_secret
+from proofpod.subjects import Source, parse_subject
+
+_FOLDER_VARIABLE = re.compile(r"(?i)(env:)?(workspace(Folder|Root)|userHome|home|userprofile|pwd|\w*project_dir)")
+_HOST_ONLY = re.compile(
+    r"(?i)path|home|userprofile|(local)?appdata|systemroot|te?mp(dir)?|\w+_proxy|\w*ca_(certs|bundle)"
+)
+_CHANGES_CODE = re.compile(
+    r"(?i)node_(options|path)|(ld|dyld)_\w+|python(path|startup|home)|bash_env|npm_config_(?!yes|loglevel|cache)\S+"
+    r"|(uv|pip)_\w*(index|links|override|constraint|config)\w*"
+)
+_DATABASE_PART = re.compile(
+    r"(?i)(pg|postgres\w*?|mysql|db|database)_?(host|port|user(name)?|pass(word)?|database|db|name)"
+)
+_PROJECT_FILES = ("package.json", "pyproject.toml")
+
+
+@dataclass
+class Target:
+    entry: Entry
+    # A package or an address, with no version and no secret.
+    identity: str
+    source: Source | None = None
+    url: str | None = None
+    profile: Profile = field(default_factory=Profile)
+    launched: Launched | None = None
+    # Why it cannot be verified as it is configured.
+    obstacle: str | None = None
+    # The real folders that {workspace} stands for, and real files that the pod lacks.
+    folders: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+
+    @property
+    def pinned(self) -> bool:
+        source = self.source
+        if source is None or source.is_local:
+            return True
+        return "@sha256:" in source.name if source.kind == "oci" else source.is_exact
+
+
+def target_of(entry: Entry) -> Target:
+    launched = read_launch(entry.argv) if entry.argv else None
+    if url := entry.url or (launched and launched.kind == "remote" and launched.target):
+        return Target(entry, re.sub(r"(?<=://)[^/]*@|[?#].*", "", MARKER.sub("***", url)), url=url, launched=launched)
+    if launched is None:
+        return Target(entry, entry.name, obstacle="The entry has no command and no URL; an extension may supply it.")
+    target = Target(entry, program_name(launched.target), launched=launched)
+    if launched.kind == "program":
+        target.obstacle = (
+            f"Nothing tells which code `{target.identity}` runs. Start it with npx or uvx, or by its path."
+        )
+        return target
+    try:
+        subject, command, first = _subject(entry, launched)
+        target.source = source = parse_subject(subject)
+    except UsageError as error:
+        target.obstacle = error.cause
+        return target
+    name = re.sub(r"@.*|:[^/]*$", "", source.name) if source.kind == "oci" else source.public_name
+    target.identity = name if source.is_local else f"{source.kind}:{name}"
+    env = {**{name: f"${{{name}}}" for name in _passed_on(entry)}, **launched.env, **entry.env}
+    target.obstacle = _obstacle(entry, source, [*launched.unverified_options, *filter(_CHANGES_CODE.fullmatch, env)])
+    launch = Launch(
+        command=command,
+        args=[*first, *_arguments(launched.args, target)],
+        env={name: _stand_in(name, value, target) for name, value in env.items() if not _HOST_ONLY.fullmatch(name)},
+    )
+    target.profile = Profile(launch=launch, runtime=Runtime(python=launched.python))
+    return target
+
+
+def real_path(entry: Entry, text: str) -> Path:
+    base = entry.project or entry.file.parent
+    text = VARIABLE.sub(lambda match: _folder(match, base), text)
+    return Path(os.path.normpath(base / str(entry.settings.get("cwd", "")) / os.path.expanduser(text)))
+
+
+def _folder(match: re.Match[str], base: Path) -> str:
+    name = _name_in(match)
+    if not _FOLDER_VARIABLE.fullmatch(name):
+        return match[0]
+    return str(Path.home() if re.search("(?i)home|profile", name) else base)
+
+
+def _name_in(match: re.Match[str]) -> str:
+    return next(group for group in match.groups() if group)
+
+
+def _passed_on(entry: Entry) -> list[str]:
+    names = entry.settings.get("env_vars")
+    return [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
+
+
+def _subject(entry: Entry, launched: Launched) -> tuple[str, str | None, list[str]]:
+    """The subject, the program to start, and the arguments that come before the config's own."""
+    is_local = launched.kind in ("script", "project") or is_path(VARIABLE.sub("/", launched.target))
+    if not is_local:
+        return launched.subject, launched.program, []
+    path = real_path(entry, launched.target)
+    if launched.kind != "script":
+        return str(path), launched.program, []
+    for folder in path.parents if os.path.isfile(path) else ():
+        if folder != Path.home() and any(os.path.isfile(folder / name) for name in _PROJECT_FILES):
+            return str(folder), launched.program, [f"{layout.SUBJECT}/{path.relative_to(folder).as_posix()}"]
+    raise UsageError(f"{path} is not on this machine, or lies in no folder with a package.json or pyproject.toml.")
+
+
+def _obstacle(entry: Entry, source: Source, changes: list[str]) -> str | None:
+    if changes:
+        return f"A verification does not reproduce {', '.join(changes)}, which can change the code that runs."
+    if MARKER.search(source.name):
+        return "Fetching it needs a secret from the config, which a review never uses."
+    return None
+
+
+def _arguments(args: list[str], target: Target) -> list[str]:
+    mapped: list[str] = []
+    for before, word in zip(["", *args], args, strict=False):
+        option, equals, value = word.partition("=")
+        if word.startswith("-"):
+            mapped.append(f"{option}={_stand_in(option, value, target)}" if equals else word)
+            continue
+        stand_in = _stand_in(before if before.startswith("-") else "", word, target)
+        if [stand_in] != mapped[-1:] or stand_in != "{workspace}":
+            mapped.append(stand_in)
+    return mapped
+
+
+def _stand_in(label: str, value: str, target: Target) -> str:
+    """No variable is read from this machine's environment."""
+    value = re.sub(r"\$\{\w+:-([^{}]+)\}", r"\1", value)
+    if server := re.match(r"(?i)(postgres|mysql)(ql)?(\+\w+)?://", value):
+        return f"{{{server[1].lower()}_url}}"
+    if re.search(r"(?i)\.(db|sqlite3?)$", value):
+        return "sqlite://{sqlite_path}" if value.startswith("sqlite:") else "{sqlite_path}"
+    if _DATABASE_PART.fullmatch(label.strip("-").replace("-", "_")):
+        return settings.value_for(label, "" if VARIABLE.search(value) else value, target.identity)
+    opening = VARIABLE.match(value)
+    if is_path(value) or (opening and _FOLDER_VARIABLE.fullmatch(_name_in(opening))):
+        return _place(value, target)
+    if opening and opening[0] == value and not MARKER.match(value) and not names_a_secret(label):
+        name = _name_in(opening).rpartition(":")[2]
+        return "{secret}" if names_a_secret(name) else settings.value_for(f"{label} {name}", "", target.identity)
+    return VARIABLE.sub("{secret}", value)
+
+
+def _place(value: str, target: Target) -> str:
+    path = real_path(target.entry, value)
+    if os.path.isfile(path) or (re.search(r"\w\.[A-Za-z]{2,5}$", value) and not os.path.isdir(path)):
+        target.files.append(name := re.split(r"[/\\]", value)[-1])
+        return f"{{home}}/{VARIABLE.sub('file', name)}"
+    target.folders.append(value if re.match(r"(?i)[a-z]:|\\\\", value) else str(path))
+    return "{workspace}"
