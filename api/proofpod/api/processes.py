@@ -1,0 +1,135 @@
+"""What `proofpod serve` and `proofpod worker` run."""
+
+import asyncio
+import signal
+import socket
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache, partial
+
+import uvicorn
+from filelock import FileLock, Timeout
+from temporalio.client import Client
+
+from proofpod.api.app import create_app
+from proofpod.api.logs import log_as_json
+from proofpod.manifests.keys import signing_key
+from proofpod.model import places
+from proofpod.model.errors import UsageError
+from proofpod.model.progress import Progress
+from proofpod.sandboxes.choice import choose_backend
+from proofpod.service import accounts
+from proofpod.service.context import Service
+from proofpod.service.database import migrate
+from proofpod.service.settings import Settings
+from proofpod.service.signer import Signer
+from proofpod.store.choice import open_store
+from proofpod.workflows import roles, temporal
+
+Role = Callable[[Client, asyncio.Event], Awaitable[None]]
+
+
+def serve(settings: Settings, host: str, port: int, backend: str, say: Progress, progress: Progress) -> None:
+    """The API and the workflows. With no Temporal address, also Temporal, a verify worker and a signer."""
+    with ExitStack() as stack:
+        listener = stack.enter_context(_listen(host, port))
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        if "public_url" not in settings.model_fields_set:
+            settings = settings.model_copy(update={"public_url": url})
+        address = settings.temporal_address or stack.enter_context(_own_temporal(progress))
+        service = Service.open(settings)
+        migrate(service.engine)
+        chosen: list[Role] = [partial(roles.control, service)]
+        if not settings.temporal_address:
+            # The toolchain is fetched for the first order, so the API answers at once.
+            pods = cache(lambda: choose_backend(backend))
+            chosen += [partial(roles.verifier, service.store, pods, settings.worker_slots), _signer(service)]
+        with service.transaction() as session:
+            first_key = accounts.bootstrap(
+                session, settings.admin_key.get_secret_value() if settings.admin_key else None
+            )
+        if first_key:
+            say(f"The first API key, shown only now: {first_key}")
+        say(f"Proofpod is serving at {url}")
+        _run(settings, address, chosen, partial(_answer_requests, service, listener))
+
+
+def work(settings: Settings, role: str, backend: str, progress: Progress) -> None:
+    if not settings.temporal_address:
+        raise UsageError(
+            "A worker needs PROOFPOD_TEMPORAL_ADDRESS.", "On one machine, `proofpod serve` runs its own worker."
+        )
+    if role == "signer":
+        service = Service.open(settings)
+        migrate(service.engine)
+        chosen = _signer(service)
+    else:
+        pods = choose_backend(backend, progress)
+        chosen = partial(roles.verifier, open_store(settings.blob_url), lambda: pods, settings.worker_slots)
+    progress(f"The {role} worker is starting")
+    _run(settings, settings.temporal_address, [chosen], asyncio.Event.wait)
+
+
+def _signer(service: Service) -> Role:
+    signer = Signer(service, signing_key())
+    signer.register()
+    return partial(roles.signer, signer)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
+        )
+    except OSError as error:
+        raise UsageError(f"{host}:{port} cannot be listened on: {error.strerror}.", "Choose another --port.") from error
+
+
+@contextmanager
+def _own_temporal(progress: Progress) -> Iterator[str]:
+    folder = places.home() / "service"
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / "serve.lock").acquire(timeout=0)
+    except Timeout as error:
+        raise UsageError(f"Another `proofpod serve` is using {folder}.", "Stop it, or set PROOFPOD_HOME.") from error
+    with lock, temporal.development_server(folder, progress) as address:
+        yield address
+
+
+def _run(
+    settings: Settings, address: str, chosen: list[Role], beside: Callable[[asyncio.Event], Awaitable[object]]
+) -> None:
+    """Until SIGINT or SIGTERM, or until one part fails."""
+
+    async def poll_temporal(stop: asyncio.Event) -> None:
+        connecting = asyncio.ensure_future(temporal.connect(settings, address))
+        await asyncio.wait([connecting, asyncio.ensure_future(stop.wait())], return_when=asyncio.FIRST_COMPLETED)
+        if not stop.is_set():
+            await asyncio.gather(*(role(connecting.result(), stop) for role in chosen))
+
+    async def main() -> None:
+        stop = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        await asyncio.gather(poll_temporal(stop), beside(stop))
+
+    log_as_json()
+    asyncio.run(main())
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The process has more to stop than this server."""
+        yield
+
+
+async def _answer_requests(service: Service, listener: socket.socket, stop: asyncio.Event) -> None:
+    app = create_app(service, stop)
+    server = _Server(
+        uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", timeout_graceful_shutdown=5)
+    )
+    stopping = asyncio.ensure_future(stop.wait())
+    stopping.add_done_callback(lambda _: setattr(server, "should_exit", True))
+    await server.serve([listener])

@@ -1,0 +1,92 @@
+"""Subscriptions and webhooks."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Body
+
+from proofpod.api.access import After, Limit, TheCaller, TheService
+from proofpod.api.views import DeliveryView, Listing, NewWebhook, SubscriptionView, VerificationView, WebhookView
+from proofpod.service import orders, subscriptions, webhooks
+from proofpod.service.accounts import Caller
+from proofpod.service.context import Service
+from proofpod.service.paging import PAGE_SIZE
+
+router = APIRouter(prefix="/v1", tags=["subscriptions"])
+
+
+@router.post("/subscriptions", status_code=201)
+def subscribe(service: TheService, caller: TheCaller, terms: subscriptions.SubscriptionRequest) -> SubscriptionView:
+    with service.transaction() as session:
+        return SubscriptionView.model_validate(subscriptions.subscribe(session, service.settings, caller, terms))
+
+
+@router.get("/subscriptions")
+def list_subscriptions(
+    service: TheService, caller: TheCaller, after: After = None, limit: Limit = PAGE_SIZE
+) -> Listing[SubscriptionView]:
+    with service.transaction() as session:
+        return Listing[SubscriptionView].model_validate(subscriptions.list_subscriptions(session, caller, after, limit))
+
+
+@router.get("/subscriptions/{id}")
+def get_subscription(service: TheService, caller: TheCaller, id: str) -> SubscriptionView:
+    with service.transaction() as session:
+        return SubscriptionView.model_validate(subscriptions.get_subscription(session, caller, id))
+
+
+@router.get("/subscriptions/{id}/verifications")
+def list_runs(
+    service: TheService, caller: TheCaller, id: str, after: After = None, limit: Limit = PAGE_SIZE
+) -> Listing[VerificationView]:
+    with service.transaction() as session:
+        subscriptions.get_subscription(session, caller, id)
+        return Listing[VerificationView].model_validate(orders.list_orders(session, caller, after, limit, id))
+
+
+@router.post("/subscriptions/{id}/pause")
+def pause(service: TheService, caller: TheCaller, id: str) -> SubscriptionView:
+    return _set_state(service, caller, id, "paused")
+
+
+@router.post("/subscriptions/{id}/resume")
+def resume(service: TheService, caller: TheCaller, id: str) -> SubscriptionView:
+    return _set_state(service, caller, id, "active")
+
+
+@router.post("/subscriptions/{id}/cancel")
+def cancel(service: TheService, caller: TheCaller, id: str) -> SubscriptionView:
+    return _set_state(service, caller, id, "cancelled")
+
+
+@router.post("/webhooks", status_code=201)
+def create_webhook(
+    service: TheService, caller: TheCaller, url: Annotated[str, Body(embed=True, max_length=2000)]
+) -> NewWebhook:
+    """The secret is shown only in this answer."""
+    with service.transaction() as session:
+        return NewWebhook.model_validate(webhooks.create_webhook(session, service.settings, caller, url))
+
+
+@router.get("/webhooks")
+def list_webhooks(service: TheService, caller: TheCaller) -> Listing[WebhookView]:
+    with service.transaction() as session:
+        return Listing[WebhookView].model_validate({"items": webhooks.webhooks_of(session, caller.organisation_id)})
+
+
+@router.delete("/webhooks/{id}", status_code=204)
+def delete_webhook(service: TheService, caller: TheCaller, id: str) -> None:
+    with service.transaction() as session:
+        webhooks.delete_webhook(session, caller, id)
+
+
+@router.get("/webhooks/{id}/deliveries")
+def list_deliveries(
+    service: TheService, caller: TheCaller, id: str, after: After = None, limit: Limit = PAGE_SIZE
+) -> Listing[DeliveryView]:
+    with service.transaction() as session:
+        return Listing[DeliveryView].model_validate(webhooks.list_deliveries(session, caller, id, after, limit))
+
+
+def _set_state(service: Service, caller: Caller, subscription_id: str, state: str) -> SubscriptionView:
+    with service.transaction() as session:
+        return SubscriptionView.model_validate(subscriptions.set_state(session, caller, subscription_id, state))

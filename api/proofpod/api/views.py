@@ -1,0 +1,156 @@
+"""What the API answers with. A column appears only if it is named here."""
+
+from datetime import datetime
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, computed_field
+from sqlmodel import Session
+
+from proofpod.model.base import JsonObject
+from proofpod.service import results
+from proofpod.service.columns import now
+from proofpod.service.tables import Manifest, State
+
+T = TypeVar("T")
+
+
+class View(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+
+class Listing(View, Generic[T]):
+    items: list[T]
+    next: str | None = None
+
+
+class Problem(View):
+    code: str
+    message: str
+
+
+class Refusal(View):
+    error: Problem
+
+
+class Row(View):
+    id: str
+    created_at: datetime
+
+
+class VerificationView(Row):
+    subject: str
+    tier: str
+    profile: JsonObject
+    rush: bool
+    state: State
+    verdict: str | None
+    error_code: str | None
+    error: str | None
+    price_cents: int
+    deadline: datetime
+    finished_at: datetime | None
+    trigger: str
+    subscription_id: str | None
+    rerun_of: str | None
+    decision: str | None
+    decision_reason: str | None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def overdue(self) -> bool:
+        return (self.finished_at or now()) > self.deadline
+
+
+class ResultView(Row):
+    purl: str
+    name: str
+    version: str
+    tier: str
+    verdict: str
+    severity: str | None
+    capabilities: list[str]
+    artifact_digest: str
+    profile_digest: str
+    key_id: str
+    log_index: int
+    public: bool
+    expires_at: datetime
+    standing: results.Standing
+    superseded_by: str | None
+    superseded_reason: str | None
+    revoked_reason: str | None
+
+    @classmethod
+    def of(cls, session: Session, manifest: Manifest) -> "ResultView":
+        return cls.model_validate({**manifest.model_dump(), "standing": results.standing(session, manifest)})
+
+
+class UploadView(Row):
+    filename: str
+    digest: str
+    size: int
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def subject(self) -> str:
+        """What to name in an order."""
+        return f"upload:{self.id}"
+
+
+class SubscriptionView(Row):
+    subject: str
+    tier: str
+    profile: JsonObject
+    publish: bool
+    state: str
+    latest_version: str | None
+    polled_at: datetime | None
+    poll_error: str | None
+    cancelled_at: datetime | None
+
+
+class WebhookView(Row):
+    url: str
+
+
+class NewWebhook(WebhookView):
+    secret: str
+
+
+class DeliveryView(View):
+    id: str
+    event: str
+    attempts: int
+    last_answer: str | None
+    delivered_at: datetime | None
+
+
+class DisputeView(Row):
+    verification_id: str
+    finding: str
+    reason: str
+    decision: str | None
+    decision_reason: str | None
+
+
+class OrganisationView(Row):
+    name: str
+
+
+class KeyView(Row):
+    organisation_id: str
+    name: str
+    role: str
+    revoked_at: datetime | None
+
+
+class NewKey(KeyView):
+    key: str
+
+
+class UsageView(Row):
+    organisation_id: str
+    reference: str
+    item: str
+    subject: str
+    cents: int

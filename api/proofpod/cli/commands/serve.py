@@ -1,0 +1,48 @@
+"""`proofpod serve`, `proofpod worker` and `proofpod migrate`"""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from proofpod.cli.options import BackendName, BackendOption
+from proofpod.cli.output import print_text, progress
+
+
+class RoleName(StrEnum):
+    verify = "verify"
+    signer = "signer"
+
+
+def serve(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8400,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    backend: BackendOption = BackendName.auto,
+) -> None:
+    """Run the service. With no PROOFPOD_TEMPORAL_ADDRESS, this one command is all of it."""
+    from proofpod.api import processes
+    from proofpod.service.settings import load_settings
+
+    processes.serve(load_settings(), host, port, backend.value, print_text, progress)
+
+
+def worker(
+    role: Annotated[
+        RoleName, typer.Option(help="A verify worker runs subjects. A signer holds the key.")
+    ] = RoleName.verify,
+    backend: BackendOption = BackendName.auto,
+) -> None:
+    """Work for a service whose Temporal is at PROOFPOD_TEMPORAL_ADDRESS."""
+    from proofpod.api import processes
+    from proofpod.service.settings import load_settings
+
+    processes.work(load_settings(), role.value, backend.value, progress)
+
+
+def migrate() -> None:
+    """Bring the service's database up to date."""
+    from proofpod.service import database
+    from proofpod.service.settings import load_settings
+
+    database.migrate(database.connect(load_settings().database_url))
+    print_text("The database is up to date.")

@@ -1,0 +1,61 @@
+"""`proofpod submit`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from proofpod.cli.commands.verify import merged_profile
+from proofpod.cli.options import EXIT_BY_VERDICT, TierName, TierOption, parse_as_of
+from proofpod.cli.output import JsonFlag, print_json, print_text, progress
+from proofpod.model.errors import UsageError
+
+
+def submit(
+    subject: Annotated[str, typer.Argument(help="A package or a git URL; or a folder or an archive, to upload.")],
+    arguments: Annotated[list[str] | None, typer.Argument(metavar="[-- SERVER ARGUMENTS...]")] = None,
+    service: Annotated[str, typer.Option(metavar="URL", envvar="PROOFPOD_SERVICE")] = "http://127.0.0.1:8400",
+    api_key: Annotated[str, typer.Option(metavar="KEY", envvar="PROOFPOD_API_KEY", show_envvar=True)] = "",
+    profile_file: Annotated[Path | None, typer.Option("--profile", metavar="FILE", help="How to launch it.")] = None,
+    env: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="A variable for the server.")] = None,
+    tier: TierOption = TierName.standard,
+    as_of: Annotated[str | None, typer.Option(metavar="DATE", help="Use no dependency newer than this.")] = None,
+    rush: Annotated[bool, typer.Option("--rush", help="Go first, at the rush price.")] = False,
+    publish: Annotated[bool, typer.Option("--publish", help="Publish the result once it is signed.")] = False,
+    wait: Annotated[bool, typer.Option(help="Follow the order to its end, and download the result.")] = True,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: a folder under PROOFPOD_HOME.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Order a verification from a service, follow it, and download the signed result."""
+    from proofpod.cli.service_client import ServiceClient, failure_of
+    from proofpod.model import places
+    from proofpod.reports.folder import make_folder
+    from proofpod.subjects import parse_subject
+
+    if not api_key:
+        raise UsageError("The service needs an API key.", "Set PROOFPOD_API_KEY.")
+    source, moment = parse_subject(subject), parse_as_of(as_of)
+    profile = merged_profile(profile_file, arguments, env or []).model_dump(mode="json", exclude_defaults=True)
+    if out:
+        make_folder(out)
+    client = ServiceClient(service, api_key)
+    if source.kind in ("folder", "archive"):
+        subject = client.upload(Path(source.name))
+    terms = {"tier": tier.value, "as_of": moment and moment.isoformat(), "rush": rush, "publish": publish}
+    order = client.place({"subject": subject, "profile": profile, **terms})
+    progress(f"Ordered {order['id']}, due by {order['deadline']}")
+    if not wait:
+        print_json(order) if as_json else print_text(order["id"])
+        return
+    order = client.follow(order["id"], progress)
+    if order["state"] not in ("completed", "inconclusive"):
+        raise failure_of(order)
+    folder = out or places.home() / "results" / Path(order["id"]).name
+    result = client.download(order, folder)
+    if as_json:
+        print_json({**result.model_dump(mode="json"), "id": order["id"], "folder": str(folder)})
+    else:
+        from proofpod.reports.terminal import print_summary
+
+        print_summary(result, folder)
+    raise typer.Exit(EXIT_BY_VERDICT[result.verdict])

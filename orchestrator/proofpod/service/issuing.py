@@ -1,0 +1,128 @@
+"""Ends an order with its result. The manifest, its log entry and its usage line are one transaction."""
+
+import json
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from sqlmodel import Session, col, select
+
+from proofpod.manifests import record
+from proofpod.manifests.keys import key_id
+from proofpod.manifests.signing import VALIDITY, sign_result
+from proofpod.model.result import SEVERITIES, Result
+from proofpod.model.surface import Surface
+from proofpod.model.text import printable, shorten
+from proofpod.reports.diff import Snapshot, compare
+from proofpod.service import corrections, log, orders, provenance, results, reviews, webhooks
+from proofpod.service.columns import now
+from proofpod.service.context import Service
+from proofpod.service.steps import RejectedError
+from proofpod.service.tables import OPEN_STATES, Manifest, State, Verification
+from proofpod.store import BlobStore
+
+
+def issue(session: Session, service: Service, order: Verification, result: Result, key: Ed25519PrivateKey) -> None:
+    """The caller has locked the order."""
+    if result.verdict == "inconclusive":
+        orders.finish(session, order, State.INCONCLUSIVE, error=printable(" ".join(result.reasons)))
+        return
+    if log.find(session, f"plan:{order.id}") is None:
+        raise RejectedError("The order's plan was not logged before it ran.")
+    _compare_with_last(session, service.store, order, result)
+    log.lock(session)
+    failures = _standing_failures(session, order, result)
+    corrected = [each for each in failures if order.rerun_of and each.tier == order.tier]
+    standing = [each.id for each in failures if each not in corrected] + _unsigned_failures(
+        session, service.store, order, result
+    )
+    if result.verdict != "fail" and standing:
+        why = f"A finding that {standing[0]} confirmed in this artifact and profile still stands. Dispute it there."
+        orders.finish(session, order, State.INCONCLUSIVE, verdict="inconclusive", error=why)
+        return
+    manifest = _sign(session, service.store, order, result, key)
+    if order.publish and order.decision != "rerun":
+        results.make_public(session, manifest)
+    if order.rerun_of:
+        for old in (session.get_one(Manifest, order.rerun_of), *corrected):
+            corrections.supersede(session, old, manifest, order.rerun_reason or "")
+    if order.decision == "rerun":
+        reviews.order_rerun(session, service.settings, order)
+    else:
+        corrections.revoke_earlier_passes(session, manifest, everywhere=order.decision == "confirm")
+    manifest.checkpoint = log.checkpoint(session, key)
+    orders.finish(session, order, State.COMPLETED, verdict=result.verdict)
+
+
+def _sign(session: Session, store: BlobStore, order: Verification, result: Result, key: Ed25519PrivateKey) -> Manifest:
+    issued = now().replace(microsecond=0)
+    signed = sign_result(result, key, issued)
+    name = record.manifest_digest(signed)
+    manifest = Manifest(
+        id=order.id,
+        organisation_id=order.organisation_id,
+        subscription_id=order.subscription_id,
+        created_at=issued,
+        expires_at=issued + VALIDITY,
+        digest=store.put(signed),
+        result=store.save(result),
+        log_name=name,
+        log_index=log.append(session, f"manifest:{order.id}", record.manifest_entry(name, issued)),
+        checkpoint="",
+        key_id=key_id(key.public_key()),
+        purl=result.subject.purl,
+        package=provenance.package_of(result.subject, order.organisation_id)[:600],
+        name=printable(shorten(result.subject.name, 250)),
+        version=printable(shorten(result.subject.version, 100)),
+        artifact_digest=result.subject.digest,
+        profile_digest=result.profile_digest,
+        tier=result.tier,
+        verdict=result.verdict,
+        severity=max((finding.severity for finding in result.findings), key=SEVERITIES.index, default=None),
+        capabilities=sorted({capability.kind for capability in result.capabilities}),
+    )
+    session.add(manifest)
+    session.flush()
+    return manifest
+
+
+def _standing_failures(session: Session, order: Verification, result: Result) -> list[Manifest]:
+    same = {"artifact_digest": result.subject.digest, "profile_digest": result.profile_digest}
+    query = select(Manifest).filter_by(
+        organisation_id=order.organisation_id, verdict="fail", superseded_by=None, **same
+    )
+    return list(session.exec(query))
+
+
+def _unsigned_failures(session: Session, store: BlobStore, order: Verification, result: Result) -> list[str]:
+    """Those that wait for a reviewer."""
+    query = select(Verification).filter_by(organisation_id=order.organisation_id, verdict="fail")
+    waiting = session.exec(query.where(col(Verification.state).in_(OPEN_STATES)))
+    found = {each.id: store.load(str(each.result), Result) for each in waiting}
+    same = (result.subject.digest, result.profile_digest)
+    return [name for name, each in found.items() if (each.subject.digest, each.profile_digest) == same]
+
+
+def _compare_with_last(session: Session, store: BlobStore, order: Verification, result: Result) -> None:
+    if order.subscription_id is None:
+        return
+    query = select(Manifest).where(Manifest.subscription_id == order.subscription_id)
+    last = session.exec(query.order_by(col(Manifest.log_index).desc()).limit(1)).first()
+    if last is None:
+        return
+    difference = compare(_snapshot(store, store.load(last.result, Result)), _snapshot(store, result))
+    order.diff = store.save(difference)
+    surface, powers = difference.surface, difference.capabilities
+    changes = {
+        "verdict": difference.before.verdict != difference.after.verdict,
+        "surface": surface.added or surface.removed or surface.changed,
+        "capabilities": powers.added or powers.removed,
+        "invariants": difference.invariants,
+        "findings": difference.findings.new or difference.findings.mended,
+    }
+    if changed := [name for name, change in changes.items() if change]:
+        told = {"id": order.id, "subscription_id": order.subscription_id, "since": last.id, "changed": changed}
+        webhooks.announce(session, order.organisation_id, "subscription.drift", told)
+
+
+def _snapshot(store: BlobStore, result: Result) -> Snapshot:
+    surface = store.load(result.evidence["surface.json"], Surface)
+    return Snapshot(result, surface, json.loads(store.get(result.evidence["sbom.json"])))

@@ -1,0 +1,90 @@
+"""The activities that keep the database up to date, and send webhooks. Each is safe to repeat."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from sqlmodel import Session
+from temporalio import activity
+from temporalio.exceptions import ApplicationError
+
+from proofpod.model.text import printable
+from proofpod.service import steps, subscriptions, uploads, webhooks
+from proofpod.service.addresses import remote_source
+from proofpod.service.columns import now
+from proofpod.service.context import Service
+from proofpod.service.tables import Delivery, Subscription, Webhook
+from proofpod.workflows.contracts import Fault, Job, Releases, StepDone
+from proofpod.workflows.threads import sorted_errors
+
+_DONE = {
+    "resolve": "Fetched the subject and pinned its dependencies; exploring it",
+    "explore": "Explored its tools; planning",
+    "confirm": "Tried each suspect again in a fresh world",
+    "conclude": "Judged the history; the signer now judges it again",
+}
+
+
+@dataclass(frozen=True)
+class Bookkeeping:
+    service: Service
+
+    @activity.defn
+    def start(self, order_id: str) -> Job:
+        with self._transaction() as session:
+            order = steps.work_order(session, self.service.store, steps.start(session, order_id))
+            done = steps.outputs(session, order_id)
+        with sorted_errors():
+            # The name may point somewhere else by now.
+            if not order.subject.startswith(uploads.PREFIX) and not done:
+                remote_source(order.subject, self.service.settings)
+            return Job(order=self.service.store.save(order), seeds=order.seeds(), done=done)
+
+    @activity.defn
+    def pin(self, done: StepDone) -> str:
+        message = _DONE.get(done.step) or f"Ran the plan with seed {done.step.removeprefix('run ')}"
+        with self._transaction() as session:
+            if done.step == "plan":
+                raise steps.RejectedError("Only the signer writes a plan.")
+            return steps.pin(session, done.order_id, done.step, done.digest, message)
+
+    @activity.defn
+    def give_up(self, fault: Fault) -> None:
+        with self._transaction() as session:
+            steps.give_up(session, fault.id, fault.code, fault.message)
+
+    @activity.defn
+    def subject_to_watch(self, subscription_id: str) -> str:
+        with self._transaction() as session:
+            return str(remote_source(session.get_one(Subscription, subscription_id).subject, self.service.settings))
+
+    @activity.defn
+    def note_releases(self, found: Releases) -> None:
+        with self._transaction() as session:
+            subscriptions.note_versions(session, self.service.settings, found.subscription_id, found.versions, now())
+
+    @activity.defn
+    def note_watch_fault(self, fault: Fault) -> None:
+        with self._transaction() as session:
+            subscription = session.get_one(Subscription, fault.id)
+            subscription.polled_at, subscription.poll_error = now(), printable(fault.message)
+
+    @activity.defn
+    def deliver(self, delivery_id: str) -> None:
+        with self._transaction() as session:
+            delivery = session.get_one(Delivery, delivery_id)
+            webhook = session.get_one(Webhook, delivery.webhook_id)
+        if delivery.delivered_at or webhook.deleted:
+            return
+        taken, answer = webhooks.send(webhook, delivery, self.service.settings)
+        with self._transaction() as session:
+            delivery = session.get_one(Delivery, delivery_id)
+            delivery.attempts += 1
+            delivery.last_answer, delivery.delivered_at = answer, now() if taken else None
+        if not taken:
+            raise ApplicationError(f"The webhook was not taken: {answer}", type="webhook")
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Session]:
+        with sorted_errors(), self.service.transaction() as session:
+            yield session

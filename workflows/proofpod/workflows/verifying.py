@@ -1,0 +1,68 @@
+"""A verify worker's activities. They touch subjects, so they get the blob store and nothing else."""
+
+import shutil
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from temporalio import activity
+
+from proofpod.model.artifact import Artifact
+from proofpod.model.errors import ProofpodError
+from proofpod.model.order import Dossier, Order
+from proofpod.model.progress import Progress
+from proofpod.pipeline.stages import Stages
+from proofpod.sandboxes.backend import Backend
+from proofpod.service import provenance, uploads
+from proofpod.store import BlobStore
+from proofpod.subjects import list_versions
+from proofpod.workflows.contracts import StageCall
+from proofpod.workflows.threads import in_thread
+
+# Keeps the answer well inside Temporal's limit on a payload.
+MAX_VERSIONS = 5000
+
+
+@dataclass(frozen=True)
+class Verifying:
+    store: BlobStore
+    backend: Callable[[], Backend]
+
+    @activity.defn
+    async def run_stage(self, call: StageCall) -> str:
+        return await in_thread(lambda progress: self._run(call, progress))
+
+    @activity.defn
+    async def list_releases(self, subject: str) -> list[str]:
+        versions = await in_thread(lambda _: list_versions(subject, self.backend()))
+        return [version for version in versions if len(version) <= 200][-MAX_VERSIONS:]
+
+    def _run(self, call: StageCall, progress: Progress) -> str:
+        stages = Stages(self.store, self.backend(), progress)
+        if call.stage != "resolve":
+            return stages.run_stage(call.stage, call.dossier)
+        order = self.store.load(call.dossier.order, Order)
+        if order.subject.startswith(uploads.PREFIX):
+            digest = self._resolve_upload(stages, order)
+        else:
+            digest = stages.run_stage("resolve", call.dossier)
+        # The signer decides this. Asking now spares the customer a wait.
+        provenance.require_own_launch(order.profile, self.store.load(digest, Artifact))
+        return digest
+
+    def _resolve_upload(self, stages: Stages, order: Order) -> str:
+        """The manifest and errors name the file as it was uploaded, not where this worker put it."""
+        blob, _, name = order.subject.removeprefix(uploads.PREFIX).partition("/")
+        with tempfile.TemporaryDirectory(prefix="proofpod-upload-") as folder:
+            path = Path(folder).resolve() / Path(name).name
+            with self.store.open(blob) as source, path.open("wb") as file:
+                shutil.copyfileobj(source, file)
+            local = self.store.save(order.model_copy(update={"subject": str(path)}))
+            try:
+                artifact = self.store.load(stages.run_stage("resolve", Dossier(order=local)), Artifact)
+            except ProofpodError as error:
+                error.cause = error.cause.replace(str(path), name)
+                raise
+        subject = artifact.subject.model_copy(update={"source": name})
+        return self.store.save(artifact.model_copy(update={"subject": subject}))
