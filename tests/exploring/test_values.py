@@ -4,7 +4,7 @@ import jsonschema
 import pytest
 
 from proofpod.exploring.honest import Attempt, from_example
-from proofpod.exploring.mocks import reshape
+from proofpod.exploring.mocks import bodies_from_code, reshape
 from proofpod.exploring.schema import all_leaves
 from proofpod.model.exploration import Endpoint
 
@@ -92,3 +92,8 @@ def test_an_arguments_role_follows_its_words(name, tool, description, role):
 )
 def test_the_stand_in_reply_learns_from_a_complaint(complaint, body):
     assert reshape(None, complaint) == body
+
+
+def test_a_stand_in_reply_has_the_fields_that_the_code_reads():
+    code = ["const { success, errorMessage, chartUrl } = response.data;", 'rows = data["rows"]']
+    assert bodies_from_code(code)[0] == {"ok": True, "success": True, "chartUrl": "sample", "rows": []}

@@ -33,18 +33,18 @@ class Documentation:
     # The subject's own source files.
     folder: Path
 
-    def code_mentions(self, name: str) -> bool:
-        """A README also shows other programs' options, such as Docker's, which this server would just ignore."""
+    def code(self) -> Iterator[str]:
         budget = MAX_CODE_BYTES
         for parent, folders, files in os.walk(self.folder):
             folders[:] = sorted(set(folders) - {"node_modules"})
-            for path in (Path(parent, file) for file in sorted(files) if file.endswith((".js", ".mjs", ".cjs", ".py"))):
-                code = _read(path, self.folder, budget)
-                if name in code:
-                    return True
+            for name in sorted(file for file in files if file.endswith((".js", ".mjs", ".cjs", ".py"))):
+                yield (code := _read(Path(parent, name), self.folder, budget))
                 if (budget := budget - len(code)) <= 0:
-                    return False
-        return False
+                    return
+
+    def code_mentions(self, name: str) -> bool:
+        """A README also shows other programs' options, such as Docker's, which this server would just ignore."""
+        return any(name in code for code in self.code())
 
 
 def read_documentation(artifact: Artifact, tree: Path) -> Documentation:

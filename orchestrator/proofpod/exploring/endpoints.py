@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from proofpod.exploring import honest, probing
+from proofpod.exploring import honest, mocks, probing
+from proofpod.exploring.documentation import Documentation
 from proofpod.exploring.honest import Attempt, Tried
 from proofpod.exploring.roles import words
 from proofpod.exploring.schema import as_list, as_object
-from proofpod.model.base import JsonObject
+from proofpod.model.base import Json, JsonObject
 from proofpod.model.effects import ExecEffect, Observation
 from proofpod.model.exploration import Endpoint
 from proofpod.model.plan import Case
@@ -28,6 +30,7 @@ class Survey:
     surface: Surface
     root: str
     examples: list[Example]
+    documentation: Documentation
     progress: Progress
     tried: list[Tried] = field(default_factory=list)
     # Programs that some call wanted and the pod does not have.
@@ -42,7 +45,11 @@ class Survey:
             self.tried.append(tried := honest.find_honest_call(first, self._perform))
             pending += self._added_by(tried)
         for index, tried in enumerate(self.tried):
-            if tried.observation.outcome in ("ok", "refused") and not tried.worked:
+            if tried.worked or tried.observation.outcome not in ("ok", "refused"):
+                continue
+            if tried.observation.reached_upstream:
+                self.tried[index] = honest.retry_with_bodies(tried, self._bodies, self._perform)
+            else:
                 self.tried[index] = honest.retry_after(tried, self._producers_for(tried), self._perform)
 
     def hollow_tools(self) -> list[str]:
@@ -55,6 +62,10 @@ class Survey:
             self.progress("Following a nonce through each argument")
             endpoints.append(probing.describe(tried, self.session))
         return endpoints
+
+    @cached_property
+    def _bodies(self) -> list[Json]:
+        return mocks.bodies_from_code(self.documentation.code())
 
     def _perform(self, case: Case) -> Observation:
         observation = self.session.perform(case, self.session.next_nonce())
@@ -74,8 +85,6 @@ class Survey:
         return [replace(Attempt(each, self.root), before=enabling) for each in later]
 
     def _producers_for(self, tried: Tried) -> list[Tried]:
-        if tried.observation.reached_upstream:
-            return []
         endpoint = tried.attempt.endpoint
         about = set(words(f"{endpoint.name} {tried.observation.text[:300]}"))
 

@@ -57,7 +57,7 @@ def _explore_until_settled(
         with start_unaided(bench, profile, guesses, documentation.text, stand_ins, progress) as running:
             granted = granted_folders(running.profile)
             root = granted[0] if granted else layout.WORKSPACE
-            survey = Survey(running.session, _surface(running), root, profile.examples, progress)
+            survey = Survey(running.session, _surface(running), root, profile.examples, documentation, progress)
             survey.find_honest_calls()
             _refuse_unknown_tools(profile, survey.surface)
             refusals = [tried.observation.text for tried in survey.tried if not tried.worked]

@@ -134,6 +134,14 @@ def _shape_upstream(best: Tried, perform: Perform) -> Tried:
     return latest if latest.worked else best
 
 
+def retry_with_bodies(tried: Tried, bodies: list[Json], perform: Perform) -> Tried:
+    for body in bodies:
+        guess = replace(tried.attempt, body=body)
+        if (again := Tried(guess, perform(guess.case()))).worked:
+            return again
+    return tried
+
+
 def _complaint(tried: Tried) -> list[str]:
     """The refusal's words, without the values that it echoes."""
     echoed = set(words(str(tried.attempt.build()[0].values())))

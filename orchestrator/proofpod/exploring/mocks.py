@@ -3,8 +3,10 @@
 import copy
 import json
 import re
+from collections import Counter
+from collections.abc import Iterable
 
-from proofpod.model.base import Json
+from proofpod.model.base import Json, JsonObject
 
 _EMPTY: dict[str, Json] = {"string": "sample", "number": 1, "int": 1, "boolean": True, "array": [], "object": {}}
 _LIST_METHODS = "map|forEach|filter|length|slice|find|reduce|join|sort"
@@ -12,6 +14,27 @@ _WANTS_A_LIST = re.compile(
     rf"\.({_LIST_METHODS}) is not a function|is not iterable|string indices"
     r"|'str' object has no|object into Go value of type \[\]"
 )
+MAX_FIELDS = 60
+_REPLY = r"(?:\w{0,20}[dD]ata|\w{0,20}[rR]esponse|resp?|result|json|body|payload)"
+_FIELD_READS = re.compile(
+    rf"""\b{_REPLY}(?:\??\.(\w+)\b(?!\()|\[["'](\w+)["']\]|\.get\(["'](\w+)["'])"""
+    rf"|\{{([\w\s,]{{1,200}})\}} ?= ?(?:await )?{_REPLY}\b"
+)
+_SIGNALS_FAILURE = re.compile(r"(?i)err|fail|next|cursor|more|^(length|headers|status)$")
+
+
+def bodies_from_code(code: Iterable[str]) -> list[Json]:
+    """For a server whose complaints say too little: bodies with the fields that its code reads from replies."""
+    reads = Counter(
+        name for text in code for groups in _FIELD_READS.findall(text) for name in re.findall(r"\w+", " ".join(groups))
+    )
+    names = [name for name, _ in reads.most_common() if not _SIGNALS_FAILURE.search(name)][:MAX_FIELDS]
+
+    def filled(single: Json) -> JsonObject:
+        return {name: [] if name.endswith("s") else single for name in names} | {"ok": True, "success": True}
+
+    item = {"id": "1", "name": "sample", "type": "sample", "children": [], "items": []}
+    return [filled("sample"), filled(item), {"data": filled("sample")}, [], {}]
 
 
 def reshape(body: Json, complaint: str) -> Json:

@@ -36,6 +36,9 @@ def first_guesses(launch: Launch, programs: list[str], documentation: Documentat
     inferred = () if launch.command else (f"command {programs[0]} (the package's entry point)",)
     bare = Guess(launch.model_copy(update={"command": launch.command or programs[0]}), inferred)
     documented = inference.documented(bare, documentation)
+    if launch.transport == "stdio" and "{port}" in " ".join([*(launch.args or []), *launch.env.values()]):
+        on_port = bare.launch.model_copy(update={"transport": "http"})
+        return [Guess(on_port, (*inferred, "transport http (the launch names {port})")), bare]
     if launch.command or launch.args is not None:
         return [bare, documented]
     others = [Guess(launch.model_copy(update={"command": name}), (f"command {name}",)) for name in programs[1:3]]

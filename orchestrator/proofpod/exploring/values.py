@@ -86,7 +86,9 @@ def candidates(leaf: Leaf, role: Role, about_tool: str, root: str) -> list[Json]
     quoted = [*_QUOTED.findall(leaf.description), *_AFTER_EG.findall(leaf.description)][:4]
     own = _by_role(leaf, role, about_tool, root)
     strings = (
-        [*own, *_by_schema(leaf), *stated, *quoted] if own else [*_by_schema(leaf), *stated, *_by_name(leaf), *quoted]
+        [*own[:2], *_by_schema(leaf), *own[2:], *stated, *quoted]
+        if own
+        else [*_by_schema(leaf), *stated, *_by_name(leaf), *quoted]
     )
     fitted = [_fit(value, leaf) for value in (*strings, "sample", "Quarterly") if isinstance(value, str)]
     return list(dict.fromkeys(fitted))
