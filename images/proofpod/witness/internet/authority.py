@@ -1,8 +1,8 @@
 """The run's certificate authority, which vouches for any name or address. Its key never leaves memory."""
 
 import ipaddress
-import os
 import ssl
+import tempfile
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
@@ -36,7 +36,7 @@ class Authority:
         context.num_tickets = 0
         context.sni_callback = self._choose_certificate
         # The ssl module loads keys only by path.
-        with open(os.memfd_create("certificate"), "wb", buffering=0) as file:
+        with tempfile.TemporaryFile(buffering=0) as file:
             file.write(self._server_key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
             file.write(self._issue(_SERVER, self._server_key, extensions))
             context.load_cert_chain(f"/proc/self/fd/{file.fileno()}")
