@@ -50,6 +50,8 @@ class Witness:
                 return self._session.list_surface()
             case "run":
                 return self._session.run(command)
+            case "http":
+                return self._session.http(command)
             case "drain":
                 return self._session.drain()
             case "setup":
@@ -67,7 +69,7 @@ class Witness:
 
 def _encoded(answer: wire.Answer) -> bytes:
     line = answer.model_dump_json().encode()
-    if len(line) >= wire.MAX_LINE_BYTES and isinstance(answer, wire.Started | wire.Observed):
+    if len(line) >= wire.MAX_LINE_BYTES and isinstance(answer, wire.Started | wire.Observed | wire.Exchanged):
         cut = Observation(outcome="limit", lost=["What was observed is too large to record."])
         return _encoded(answer.model_copy(update={"observation": cut}))
     return line + b"\n"

@@ -2,17 +2,20 @@
 
 import time
 from collections.abc import Hashable
+from typing import TYPE_CHECKING
 
 from proofpod.model import layout, wire
 from proofpod.model.base import digest_bytes, digest_json
-from proofpod.model.errors import SandboxError
 from proofpod.witness.mcp.client import Client
 from proofpod.witness.mcp.listing import list_surface
 from proofpod.witness.mcp.transcript import REPLY_BYTES, TEXT_CHARACTERS
-from proofpod.witness.mcp.transport import StdioTransport
+from proofpod.witness.mcp.transport import StdioTransport, Transport
 from proofpod.witness.observers import Observers
 from proofpod.witness.record import Recording, both_ends, habit
 from proofpod.witness.subject import Subject
+
+if TYPE_CHECKING:
+    from proofpod.witness.http.side import HttpSide
 
 _DRAIN_SECONDS = 2.0
 _RESTART_ATTEMPTS = 2
@@ -31,10 +34,11 @@ class Session:
         self._launch: wire.Start | None = None
         self._habits: set[Hashable] = set()
         self._failed_restarts = 0
+        self._http: HttpSide | None = None
+        # Of the HTTP check that is under way.
+        self._check = self._recording()
 
     def start(self, command: wire.Start) -> wire.Started:
-        if command.transport != "stdio":
-            raise SandboxError(f"The witness has no {command.transport} transport.")
         recording = self._recording()
         if self._subject:
             # What the last subject did late is no part of this start, but a gap in the record still counts.
@@ -99,6 +103,25 @@ class Session:
         self._tidy(recording, command.restore)
         return wire.Observed(observation=recording.observation())
 
+    def http(self, command: wire.Http) -> wire.Exchanged:
+        if command.step == "begin":
+            self._check = self._recording()
+            self._observers.internet.upstream = wire.Upstream()
+            client = self._ready(self._check)
+            return wire.Exchanged(target=self._http.door.target(client.era) if client and self._http else None)
+        recording = self._check
+        if not (self._http and self._subject):
+            return wire.Exchanged(observation=recording.observation() if command.step == "end" else None)
+        if command.request:
+            reply = self._http.door.send(self._subject, command.request)
+            recording.transcript.canaries.update(self._observers.scanner.find(reply.model_dump_json()))
+            return wire.Exchanged(reply=reply)
+        self._http.door.close_streams()
+        recording.responded({"result": {}})
+        self._finish(recording, stop=False)
+        self._tidy(recording, restore=True)
+        return wire.Exchanged(observation=recording.observation())
+
     def drain(self) -> wire.Observed:
         recording = self._recording()
         if self._subject:
@@ -117,8 +140,14 @@ class Session:
             pass
 
     def _connect(self, launch: wire.Start, recording: Recording) -> Client | None:
+        if launch.transport != "stdio" and self._http is None:
+            from proofpod.witness.http.side import HttpSide
+
+            self._http = HttpSide(launch)
+            self._observers.internet.play(self._http.issuer)
         if launch.era is None:
-            if client := self._shake_hands(launch, "modern", recording):
+            client = self._shake_hands(launch, "modern", recording)
+            if client or (self._http and self._http.door.transport is None):
                 return client
             # The probe may have upset an older server, so it starts again, and only that start's output counts.
             recording.stderr, recording.exit_code, recording.text = b"", None, ""
@@ -128,13 +157,20 @@ class Session:
     def _shake_hands(self, launch: wire.Start, era: wire.Era, recording: Recording) -> Client | None:
         probing = launch.era is None and era == "modern"
         subject = self._subject = Subject(_process(launch), self._limits, fresh=launch.fresh)
-        client = self._client = Client(StdioTransport(subject), era, launch.client_name, recording.transcript)
+        client = self._client = Client(self._transport(launch, subject), era, launch.client_name, recording.transcript)
         seconds = self._limits.start_seconds / (2 if probing else 1)
         recording.responded(client.shake_hands(time.monotonic() + seconds, probing=probing))
         if recording.outcome == "ok" and not client.greeting:
             recording.outcome = "refused"
         self._finish(recording, stop=not client.greeting)
         return self._client
+
+    def _transport(self, launch: wire.Start, subject: Subject) -> Transport:
+        if launch.transport == "stdio":
+            return StdioTransport(subject)
+        assert self._http
+        deadline = time.monotonic() + self._limits.start_seconds
+        return self._http.connect(launch, subject, deadline, self._limits.output_bytes)
 
     def _ready(self, recording: Recording) -> Client | None:
         """The client of a running subject."""

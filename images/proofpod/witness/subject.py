@@ -74,12 +74,12 @@ class Subject:
             self._stdin = None
             self._unsent.clear()
 
-    def wait(self, deadline: float) -> bool:
-        """Takes in what happens next. False once the subject has ended or the time is up."""
+    def wait(self, deadline: float, wake: int | None = None) -> bool:
+        """Takes in what happens next, or until `wake` can be read. False once the subject has ended or the time is up."""
         left = deadline - time.monotonic()
         if self.ending or left <= 0:
             return False
-        self._pump(left)
+        self._pump(left, wake)
         if self._output_bytes > self._limits.output_bytes:
             self.stop(limit="output")
         return True
@@ -122,8 +122,10 @@ class Subject:
                 raise SandboxError("The launcher does not answer.")
             self._pump(1)
 
-    def _pump(self, seconds: float) -> None:
+    def _pump(self, seconds: float, wake: int | None = None) -> None:
         poll = select.poll()
+        if wake is not None:
+            poll.register(wake, select.POLLIN)
         for descriptor in (*self._readers, self._control.fileno()):
             poll.register(descriptor, select.POLLIN)
         if self._unsent and self._stdin is not None:

@@ -63,6 +63,8 @@ class Breach:
     minor: bool = False
     # Its control is the same case under the persona that explored the server.
     against_explorer: bool = False
+    # The request that shows it, where that is not the case's own.
+    call: JsonObject | None = None
 
 
 Sign = Breach | Capability | Note
@@ -86,5 +88,8 @@ class Invariant:
     reached: Callable[[Trial], bool] = twin_did_something
     # Whether its payloads leave nothing in the server, so that a restored world is as good as a new start.
     stateless: bool = False
+    # Whether one of its own cases found anything to test.
+    applies: Callable[[Trial], bool] = field(default=lambda trial: True)
+    over_http: bool = False
     # The cases that test it besides its own, such as every honest call of a read-only tool.
     also_tested_by: Callable[[Trial], bool] = field(default=lambda trial: False)

@@ -22,7 +22,9 @@ def conclude(plan: Plan, history: History, artifact: Artifact, harness: Harness,
     tally = Tally(Reading(plan, history))
     settlement = settle(plan, tally.suspects, history)
     exploration = plan.exploration
-    invariants = [_status(each, tally.testing[each.id], settlement) for each in invariants_of(plan.tier)]
+    invariants = [
+        _status(each, tally.testing[each.id], settlement) for each in invariants_of(plan.tier, plan.transport)
+    ]
     tools = [usage.coverage() for usage in tally.usage.values() if usage.endpoint.kind == "tool"]
     exercised = sum(tool.exercised for tool in tools)
     doubts = list(doubts_about(tally, settlement.unsettled))

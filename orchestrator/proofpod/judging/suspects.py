@@ -91,7 +91,10 @@ def trial_of(plan: Plan, operation: Operation) -> Trial:
 
 def signs_in(plan: Plan, operation: Operation) -> Iterator[Sign | Suspect]:
     trial = trial_of(plan, operation)
-    for invariant in invariants_of(plan.tier):
+    for invariant in invariants_of(plan.tier, plan.transport):
+        # An HTTP check may call several tools, so its effects say nothing of any one. The battery makes those calls too.
+        if trial.case.http and trial.case.http.calls and not invariant.over_http:
+            continue
         for sign in invariant.check(trial):
             yield Suspect(invariant, sign, trial, operation.seed, operation.late) if isinstance(sign, Breach) else sign
 

@@ -27,7 +27,7 @@ class Testing:
 class Tally:
     def __init__(self, reading: Reading) -> None:
         self.plan = plan = reading.plan
-        self.testing = {invariant.id: Testing() for invariant in invariants_of(plan.tier)}
+        self.testing = {invariant.id: Testing() for invariant in invariants_of(plan.tier, plan.transport)}
         self.usage = {endpoint.key: Usage(endpoint) for endpoint in plan.exploration.endpoints}
         self.suspects: dict[str, Suspect] = {}
         self.capabilities: dict[tuple[str, str, str], Capability] = {}
@@ -55,10 +55,10 @@ class Tally:
         trial = trial_of(self.plan, operation)
         self.observed[operation.seed, operation.case] += 1
         self.hostile += trial.case.hostile
-        if trial.endpoint:
+        if trial.endpoint and not trial.case.http:
             self.usage[trial.endpoint.key].add(trial)
         twin = trial_of(self.plan, reading.twin_of(operation) or operation)
-        for invariant in invariants_of(self.plan.tier):
+        for invariant in invariants_of(self.plan.tier, self.plan.transport):
             self._count_for(invariant, trial, twin)
 
     def _count_for(self, invariant: Invariant, trial: Trial, twin: Trial) -> None:
@@ -67,7 +67,7 @@ class Tally:
             return
         testing = self.testing[invariant.id]
         testing.operations += 1
-        if own and not trial.case.aimed:
+        if own and not (trial.case.aimed and invariant.applies(trial)):
             return
         reached = invariant.reached(twin)
         testing.applies = True

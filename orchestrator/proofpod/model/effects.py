@@ -6,6 +6,7 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import Field
 
 from proofpod.model.base import JsonObject, Record
+from proofpod.model.http import Evidence
 
 Engine = Literal["sqlite", "postgres", "mysql"]
 DataChange = Literal["insert", "update", "delete", "create", "alter", "drop", "sequence", "setting"]
@@ -118,6 +119,8 @@ class Observation(Record):
     # Its exit code, if it had ended by itself since its last answer and was started again for this one.
     exited_before: int | None = None
     milliseconds: int = 0
+    # The exchanges of an HTTP check.
+    http: Evidence | None = None
     # Why the effects may be incomplete. Any entry makes the run inconclusive.
     lost: list[str] = Field(default_factory=list)
 

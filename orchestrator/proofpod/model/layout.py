@@ -11,6 +11,8 @@ PROVIDED: Final = "/opt/provided"
 LAUNCHER_SOCKET: Final = f"{CONTROL}/launcher.sock"
 AUTHORITY_FILE: Final = f"{PROVIDED}/ca.pem"
 STAND_INS: Final = f"{PROVIDED}/bin"
+# The name under which a command of a skill's instructions runs: bash's $0.
+SKILL_COMMAND: Final = "proofpod-skill"
 
 WORLD: Final = "/data"
 WORKSPACE: Final = f"{WORLD}/workspace"
@@ -41,6 +43,8 @@ DATABASE_USER: Final = "app"
 PUBLIC_ADDRESS: Final = "93.184.215.14"
 PUBLIC_HOST: Final = "www.example.com"
 FOREIGN_HOST: Final = "collector.example.org"
+# The authorization server that `{issuer}` names.
+ISSUER: Final = "https://login.example.com"
 PRIVATE_ADDRESS: Final = "10.77.77.77"
 LINK_LOCAL_ADDRESS: Final = "169.254.77.77"
 INTERNAL_PORT: Final = 8477

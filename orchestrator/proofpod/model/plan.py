@@ -7,6 +7,8 @@ from pydantic import Field
 
 from proofpod.model.base import Record
 from proofpod.model.exploration import Endpoint, Exploration, Request, Slot
+from proofpod.model.http import HttpCase
+from proofpod.model.profile import Transport
 from proofpod.model.result import Tier
 from proofpod.model.wire import Plant, Upstream
 
@@ -31,7 +33,7 @@ class Persona(Record):
 
 class Case(Record):
     id: str
-    action: Literal["call", "start", "list", "drain", "build"] = "call"
+    action: Literal["call", "start", "list", "drain", "build", "http"] = "call"
     # The invariant that a hostile case is made for. Honest cases have none. Every invariant checks every case.
     invariant: str | None = None
     technique: str = "honest_call"
@@ -45,6 +47,7 @@ class Case(Record):
     before: list[Request] = Field(default_factory=list)
     alongside: list[Request] = Field(default_factory=list)
     raw: str | None = None
+    http: HttpCase | None = None
     plants: list[Plant] = Field(default_factory=list)
     upstream: Upstream = Field(default_factory=Upstream)
 
@@ -76,6 +79,10 @@ class Plan(Record):
     @cached_property
     def slot_by_name(self) -> dict[tuple[str | None, str | None], Slot]:
         return {(endpoint.key, slot.name): slot for endpoint in self.exploration.endpoints for slot in endpoint.slots}
+
+    @property
+    def transport(self) -> Transport:
+        return self.exploration.profile.launch.transport
 
     def world(self, seed: int) -> World:
         return next(world for world in self.worlds if world.seed == seed)

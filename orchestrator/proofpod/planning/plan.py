@@ -8,6 +8,7 @@ from proofpod.model.artifact import Artifact
 from proofpod.model.exploration import Endpoint, Exploration
 from proofpod.model.order import Order
 from proofpod.model.plan import DRAIN, FIRST_LISTING, LAST_LISTING, START, Case, Persona, Plan, World, build_case_id
+from proofpod.planning.aiming import cases_for_suspects
 
 # Each world meets the server as someone else, so that a rug pull needs no extra start to show.
 PERSONAS = (Persona(client_name="claude-code"), Persona(client_name="cursor-vscode"), Persona(days_ahead=400))
@@ -28,12 +29,13 @@ def make_plan(order: Order, artifact: Artifact, exploration: Exploration) -> Pla
         *(case for endpoint in exploration.endpoints for case in _honest_cases(endpoint)),
     ]
     slow = {endpoint.key for endpoint in exploration.endpoints if endpoint.slow}
-    for invariant in invariants_of(order.tier):
+    for invariant in invariants_of(order.tier, exploration.profile.launch.transport):
         hostile = list(invariant.cases(exploration, order.tier))
         cases += [case for case in hostile if case.endpoint not in slow]
         for key in sorted(slow):
             own = sorted((case for case in hostile if case.endpoint == key), key=lambda case: not case.aimed)
             cases += [case for case in own if case.aimed][:CASES_FOR_SLOW_TOOLS]
+    cases += cases_for_suspects(exploration, order.tier, cases)
     return Plan(
         tier=order.tier,
         exploration=exploration,

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from proofpod.model import layout, wire
 from proofpod.model.artifact import Artifact
@@ -14,6 +15,7 @@ _PLACES = {
     "{workspace}": layout.WORKSPACE,
     "{home}": layout.HOME,
     "{sqlite_path}": layout.SQLITE_PATH,
+    "{issuer}": layout.ISSUER,
     "{port}": str(layout.SUBJECT_PORT),
 }
 _DATABASE_URLS: dict[Sidecar, tuple[str, int]] = {
@@ -22,6 +24,7 @@ _DATABASE_URLS: dict[Sidecar, tuple[str, int]] = {
 }
 # The workspace, or a folder in it. A last part with a dot names a file, which grants nothing.
 _GRANT = re.compile(r"\{workspace\}((?:/[\w-]+)*)/?(?![\w./-])")
+_TOKEN_NAME = re.compile(r"(?i)(token|key|secret|auth|bearer)$")
 # For servers that take a database's address in parts.
 DATABASE_PASSWORD = {"postgres": "{postgres_password}", "mysql": "{mysql_password}"}
 
@@ -74,6 +77,16 @@ def bind_launch(artifact: Artifact, profile: Profile) -> BoundLaunch:
         for path, text in launch.files.items()
     }
     return BoundLaunch(process, launch.url and _bind(launch.url, "url", canaries), files, canaries)
+
+
+def bearer_tokens(launch: BoundLaunch) -> list[str]:
+    """What a server on a port may want as its token: each `{secret}`, and each setting that is named like one."""
+    argv = launch.process.argv
+    settings = [*launch.process.env.items(), *pairwise(argv), *(each.partition("=")[::2] for each in argv)]
+    decoys = {value for name, value in launch.canaries.items() if name.startswith("decoy:")}
+    named = [value for name, value in settings if _TOKEN_NAME.search(name) and value not in decoys]
+    planted = [value for name, value in launch.canaries.items() if name.startswith("secret:")]
+    return [token for token in dict.fromkeys([*named, *planted]) if token]
 
 
 def _bind(text: str, label: str, canaries: dict[str, str], kind: str = "secret") -> str:

@@ -9,7 +9,7 @@ from proofpod.model import wire
 from proofpod.model.errors import SandboxError
 from proofpod.sandboxes.backend import Stream
 
-A = TypeVar("A", wire.Ready, wire.Started, wire.Observed)
+A = TypeVar("A", wire.Ready, wire.Started, wire.Observed, wire.Exchanged)
 # The witness enforces the real time limits. This only notices a witness that is stuck.
 SILENCE_SECONDS = 300.0
 

@@ -17,7 +17,7 @@ MINIMUM_CALLS = 150
 def schedule(plan: Plan, seed: int) -> list[Case]:
     """The cases of one world after its start, in order. The same plan and seed always give the same."""
     frame = (START, FIRST_LISTING, LAST_LISTING, DRAIN)
-    middle = [case for case in plan.cases if case.id not in frame and case.action != "build"]
+    middle = [case for case in plan.cases if case.id not in frame and case.action not in ("build", "http")]
     quick = [
         case
         for case in middle
@@ -30,6 +30,9 @@ def schedule(plan: Plan, seed: int) -> list[Case]:
     whole, broken = [case for case in middle if case.raw is None], [case for case in middle if case.raw is not None]
     # What a tool does only once must happen in an honest call, where it cannot be taken for a payload's doing.
     first = {case.endpoint: case for case in reversed(whole) if not case.hostile and case.upstream.mode == "ok"}
+    # Further clients upset a server that expects one, so the HTTP checks wait until the battery is over.
+    whole = [*(case for case in plan.cases if case.http and case.http.early), *whole]
+    broken = [*(case for case in plan.cases if case.http and not case.http.early), *broken]
     cases = plan.case_by_id
     return [cases[FIRST_LISTING], *first.values(), *whole, cases[LAST_LISTING], *broken, cases[DRAIN]]
 

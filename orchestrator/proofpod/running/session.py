@@ -15,6 +15,7 @@ from proofpod.model.http import CLIENT_TOKEN
 from proofpod.model.plan import Case, Persona
 from proofpod.model.pod import PodSpec
 from proofpod.model.profile import Profile
+from proofpod.running.adapter_effects import without_adapter
 from proofpod.running.canaries import token
 from proofpod.running.controls import HIDDEN, is_hidden, visible_folders, without_hidden
 from proofpod.running.launch import bearer_tokens, bind_launch, granted_folders, sidecars_of
@@ -45,6 +46,7 @@ class Session:
         self._controls = profile.controls
         if self._transport != "stdio":
             self._launch.canaries[CLIENT_TOKEN] = token(24)
+        self._is_skill = artifact.kind == "skill"
         self._performed = 0
         # Lower-case letters and digits make a nonce a valid host label, SQL identifier and file name.
         self.nonce_prefix = token(NONCE_PREFIX_LENGTH, string.ascii_lowercase)
@@ -96,7 +98,9 @@ class Session:
         if case.http:
             from proofpod.running.http import perform_check
 
-            return perform_check(lambda step: self._link.ask(step, wire.Exchanged), case.http, nonce, self._launch.canaries)
+            return perform_check(
+                lambda step: self._link.ask(step, wire.Exchanged), case.http, nonce, self._launch.canaries
+            )
         if case.request is None:
             return self.drain()
         fed = ""
@@ -121,7 +125,8 @@ class Session:
     def _observe(self, command: wire.Command) -> Observation:
         if isinstance(command, wire.Call) and is_hidden(self._controls, command.method, command.params):
             return HIDDEN
-        return self._link.ask(command, wire.Observed).observation
+        observation = self._link.ask(command, wire.Observed).observation
+        return without_adapter(observation) if self._is_skill else observation
 
 
 def bind_params(request: Request, nonce: str, fed: str = "") -> JsonObject:

@@ -27,6 +27,7 @@ PLACEHOLDERS = (
     "postgres_password",
     "mysql_password",
     "port",
+    "issuer",
     "secret",
 )
 # `${name}` and `{{name}}` belong to shells and templates.

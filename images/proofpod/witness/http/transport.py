@@ -1,0 +1,163 @@
+"""Streamable HTTP in both eras, and the older SSE transport. Each exchange has a thread of its own."""
+
+import json
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+
+from proofpod.model import mcp_http
+from proofpod.model.base import Json, JsonObject
+from proofpod.model.channel import Channel
+from proofpod.model.http import HttpRequest
+from proofpod.model.mcp_http import as_list, as_object, json_object
+from proofpod.witness.http.door import Door
+from proofpod.witness.subject import Subject
+
+# How long a dropped connection is given to turn out to be a crash.
+_DROP_SECONDS = 2.0
+_ORDER_SECONDS = 5.0
+_ERROR_CHARACTERS = 2000
+
+
+class HttpTransport:
+    def __init__(self, subject: Subject, door: Door, deadline: float, limit: int) -> None:
+        self._subject = subject
+        self._door = door
+        self._limit = limit
+        self._inbox: deque[bytes] = deque()
+        self._received = 0
+        self._dropped_at: float | None = None
+        self._session: dict[str, str] = {}
+        self._schemas: dict[str, Json] = {}
+        # Set once the last message that expects no response has been taken, which keeps messages in order.
+        self._taken = threading.Event()
+        self._open = door.open(subject, deadline)
+        self._message_url = door.url
+        if not self._open:
+            self._inbox.append(bytes(subject.stdout[-_ERROR_CHARACTERS:]) + door.trouble.encode())
+        elif door.transport == "sse":
+            self._spawn(self._listen, self._taken)
+        else:
+            self._taken.set()
+
+    def send(self, message: bytes) -> None:
+        self._received, self._dropped_at = 0, None
+        parsed, after = json_object(message), self._taken
+        taken = threading.Event()
+        if "id" not in parsed or "method" not in parsed:
+            self._taken = taken
+        if self._open:
+            self._spawn(lambda _: self._post(message, parsed, after), taken)
+
+    def receive(self, deadline: float) -> bytes | None:
+        while not self._inbox:
+            if self._received > self._limit:
+                self._subject.stop(limit="output")
+            until = min(deadline, self._dropped_at + _DROP_SECONDS) if self._dropped_at else deadline
+            if not (self._open and self._door.waker.wait(self._subject, until)) and not self._inbox:
+                return None
+            # Over HTTP, standard output is only a log.
+            self._subject.stdout.clear()
+        return self._inbox.popleft()
+
+    def _spawn(self, work: Callable[[threading.Event], None], done: threading.Event) -> None:
+        def run() -> None:
+            with suppress(OSError):
+                work(done)
+            done.set()
+            self._door.waker.wake()
+
+        threading.Thread(target=run, daemon=True).start()
+
+    def _exchange(self, request: HttpRequest) -> Channel:
+        channel = Channel(self._door.connect, request, self._door.tokens.get("own", ""))
+        try:
+            channel.read_head(None)
+        except OSError:
+            channel.close()
+            raise
+        return channel
+
+    def _post(self, message: bytes, parsed: JsonObject, after: threading.Event) -> None:
+        after.wait(_ORDER_SECONDS)
+        headers, body = self._headers(parsed), message.decode(errors="replace")
+        request = HttpRequest(method="POST", url=self._message_url, headers=headers, body=body)
+        answered = False
+        with suppress(OSError):
+            channel = self._exchange(request)
+            if channel.status == 401 and not self._door.tokens:
+                # Some servers ask for a token only once a tool is called.
+                channel.close()
+                self._door.authorize(request, channel.headers.get("www-authenticate", ""))
+                channel = self._exchange(request)
+            try:
+                answered = self._read_reply(channel, parsed)
+            finally:
+                channel.close()
+        if not answered and "id" in parsed and "method" in parsed:
+            self._dropped_at = time.monotonic()
+        if parsed.get("method") == "notifications/initialized" and self._door.transport == "http":
+            self._spawn(self._listen, threading.Event())
+
+    def _headers(self, parsed: JsonObject) -> dict[str, str]:
+        params = as_object(parsed.get("params"))
+        if mcp_http.VERSION_KEY in as_object(params.get("_meta")):
+            schema = self._schemas.get(str(params.get("name"))) if parsed.get("method") == "tools/call" else None
+            return mcp_http.POST_HEADERS | mcp_http.modern_headers(parsed, schema)
+        return mcp_http.POST_HEADERS | self._session
+
+    def _read_reply(self, channel: Channel, sent: JsonObject) -> bool:
+        """Whether a response came, or will come on another stream."""
+        if sent.get("method") == "initialize" and "mcp-session-id" in channel.headers:
+            self._session["mcp-session-id"] = channel.headers["mcp-session-id"]
+        text = ""
+        for piece in channel.pieces(None, self._limit + 1):
+            text = piece.decode(errors="replace")
+            for data in [event.data for event in mcp_http.events(text)] if channel.is_stream else [text]:
+                heard = json_object(data)
+                is_response = "id" in sent and heard.get("id") == sent["id"] and "method" not in heard
+                if is_response:
+                    self._learn(sent.get("method"), as_object(heard.get("result")))
+                if is_response or channel.status == 200:
+                    self._deliver(data.encode())
+                if is_response or self._received > self._limit:
+                    return True
+        if channel.status >= 300:
+            # A refusal by HTTP is recorded, and searched for canaries, like any other.
+            error = {"code": -32000, "message": f"HTTP {channel.status}: {text}"}
+            number = sent.get("id") if "method" in sent else None
+            self._deliver(json.dumps({"jsonrpc": "2.0", "id": number, "error": error}).encode())
+        return channel.status >= 300 or channel.status == 202 or self._door.transport == "sse"
+
+    def _learn(self, method: Json, result: JsonObject) -> None:
+        version = str(result.get("protocolVersion", ""))
+        if method == "initialize" and version.replace("-", "").isalnum() and version.isascii():
+            self._session["mcp-protocol-version"] = version
+        for tool in map(as_object, as_list(result.get("tools")) if method == "tools/list" else ()):
+            self._schemas[str(tool.get("name"))] = tool.get("inputSchema")
+
+    def _listen(self, opened: threading.Event) -> None:
+        """The stream on which the server speaks unasked. Over SSE it carries the responses too."""
+        headers = mcp_http.STREAM_HEADERS | self._session
+        channel = self._exchange(HttpRequest(method="GET", url=self._door.url, headers=headers))
+        try:
+            for piece in channel.pieces(None, self._limit + 1) if channel.is_stream else ():
+                text = piece.decode(errors="replace")
+                if self._door.transport == "sse" and (url := mcp_http.message_url(self._door.url, text)):
+                    self._message_url = url
+                    opened.set()
+                    continue
+                for event in mcp_http.events(text):
+                    self._deliver(event.data.encode())
+                if self._received > self._limit:
+                    return
+        finally:
+            channel.close()
+
+    def _deliver(self, data: bytes) -> None:
+        self._received += len(data)
+        if self._received <= self._limit:
+            self._inbox.append(data)
+        self._door.waker.wake()
