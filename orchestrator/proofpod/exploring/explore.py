@@ -22,6 +22,8 @@ from proofpod.running.session import Bench
 
 # Programs that servers commonly wrap and look for before they try to start them.
 USUAL_STAND_INS = ["adb", "aws", "az", "docker", "gcloud", "gh", "helm", "kubectl", "podman", "terraform"]
+# A server in another language that finds these tries to install things while it runs, which a sealed pod cannot serve.
+INSTALLERS = ["npm", "npx"]
 MAX_ROUNDS = 3
 
 
@@ -52,7 +54,8 @@ def _explore_until_settled(
     progress: Progress,
 ) -> Exploration:
     """Some needs show only once tools are called. Those are supplied, and the server is explored again."""
-    stand_ins = USUAL_STAND_INS
+    runs_on_node = any("node" in argv[0] for argv in bench.artifact.entry_points.values())
+    stand_ins = USUAL_STAND_INS if runs_on_node else [*USUAL_STAND_INS, *INSTALLERS]
     for rounds_left in reversed(range(MAX_ROUNDS)):
         with start_unaided(bench, profile, guesses, documentation.text, stand_ins, progress) as running:
             granted = granted_folders(running.profile)

@@ -17,7 +17,7 @@ _TRUST_VARIABLES = (
 
 def base_environment(canaries: dict[str, str], runtimes: list[str], path: list[str]) -> dict[str, str]:
     return {
-        "PATH": ":".join([*path, *toolchain.search_path(runtimes), layout.STAND_INS]),
+        "PATH": ":".join([*path, layout.STAND_INS, *toolchain.search_path(runtimes)]),
         "HOME": layout.HOME,
         "USER": layout.SUBJECT_USER,
         "SHELL": "/bin/bash",
