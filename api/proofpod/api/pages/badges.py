@@ -42,9 +42,8 @@ def latest_result(visit: Viewing, subscription_id: str) -> Response:
 
 def _badge(session: Session, manifest: Manifest) -> Response:
     """It names what was verified, so that it cannot vouch for another package in whose README it is shown."""
-    title = f"proofpod · {line(manifest.name, 50)} {line(manifest.version, 20)}"
-    if not labels.is_from_registry(manifest.purl):
-        title += " (not a registry release)"
+    origin = labels.registry_of(manifest.purl) or "unregistered"
+    title = f"proofpod · {origin}:{line(manifest.name, 50)} {line(manifest.version, 20)}"
     return _svg(title, labels.of_result(manifest.verdict, results.standing(session, manifest)))
 
 

@@ -46,6 +46,6 @@ def of_order(order: Verification) -> Label:
     return _STATES.get(order.state) or of_result(order.verdict or "inconclusive", "current")
 
 
-def is_from_registry(purl: str) -> bool:
-    """Any other subject chose its own name, which may be a well-known package's."""
-    return purl.startswith(("pkg:npm/", "pkg:pypi/"))
+def registry_of(purl: str) -> str | None:
+    """A subject from none chose its own name, which may be a well-known package's."""
+    return {"pkg:npm": "npm", "pkg:pypi": "pypi"}.get(purl.partition("/")[0])

@@ -1,0 +1,21 @@
+"""The API's downloads, for a reader who has a cookie in place of a key."""
+
+from fastapi import Response
+
+from proofpod.api.pages.rendering import page_router
+from proofpod.api.pages.visit import Viewing
+from proofpod.api.routes import results
+from proofpod.manifests.claims import BUNDLE_FILE, MANIFEST_FILE, RECEIPT_FILE
+
+router = page_router()
+_NOT_EVIDENCE = {BUNDLE_FILE: results.bundle, MANIFEST_FILE: results.manifest, RECEIPT_FILE: results.receipt}
+
+
+@router.get("/results/{result_id}/{name}")
+def download(visit: Viewing, result_id: str, name: str) -> Response:
+    if name in _NOT_EVIDENCE:
+        response = _NOT_EVIDENCE[name](visit.service, visit.caller, result_id)
+    else:
+        response = results.evidence(visit.service, visit.caller, result_id, name)
+    response.headers["Content-Disposition"] = f'attachment; filename="{name}"'
+    return response
