@@ -1,6 +1,7 @@
 """What `proofpod serve` and `proofpod worker` run."""
 
 import asyncio
+import os
 import signal
 import socket
 from collections.abc import Awaitable, Callable, Iterator
@@ -114,6 +115,8 @@ def _run(
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
         await asyncio.gather(poll_temporal(stop), beside(stop))
 
+    # A client's git URL was checked, but where it redirects to was not.
+    os.environ.setdefault("PROOFPOD_GIT_REDIRECTS", "false")
     log_as_json()
     asyncio.run(main())
 

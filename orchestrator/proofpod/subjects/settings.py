@@ -38,6 +38,8 @@ def registries() -> list[str]:
 
 def for_git(url: str) -> Settings:
     env = {"GIT_TERMINAL_PROMPT": "0", "GIT_CONFIG_GLOBAL": "/dev/null", "GIT_ALLOW_PROTOCOL": "https:http:git:file"}
+    if redirects := os.environ.get("PROOFPOD_GIT_REDIRECTS"):
+        env |= {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "http.followRedirects", "GIT_CONFIG_VALUE_0": redirects}
     return _with_network(env, {}, _passwords([url]), None)
 
 
