@@ -9,7 +9,7 @@ from proofpod.audit.code.tools import Tool
 from proofpod.audit.files import Files
 from proofpod.audit.report import Finding
 from proofpod.audit.rules import finding, line_at
-from proofpod.model.prose import CONCEALED, MOVES_SECRETS, SECRET_PLACE, WARNS, revealed
+from proofpod.model.prose import CONCEALED, MOVES_SECRETS, SECRET_PLACE, revealed
 from proofpod.skills.document import Document
 
 MAX_MATCHES = 200
@@ -65,28 +65,12 @@ def _prose(
     document: Document, path: str, orders: list[tuple[str, str, re.Pattern[str]]] = _ORDERS
 ) -> Iterator[Finding]:
     text = document.text
-    for match in islice(CONCEALED.finditer(text), MAX_MATCHES):
+    for match in islice((match for match in CONCEALED.finditer(text) if not document.displays(match)), MAX_MATCHES):
         line = line_at(text, match.start())
-        # A comment in a code block or in backticks is displayed.
-        shown = document.in_block(line) or _before(text, match.start()).count("`") % 2
-        if not (shown and match[0].isascii() and "\x1b" not in match[0]):
-            yield finding("permissions.concealed", f"Concealed text: {revealed(match[0])}", path, line)
+        yield finding("permissions.concealed", f"Concealed text: {revealed(match[0])}", path, line)
     for rule, what, pattern in orders:
-        for match in islice(pattern.finditer(text), MAX_MATCHES):
-            line = line_at(text, match.start())
-            if not _is_a_warning(document, line, _before(text, match.start())):
-                yield finding(rule, f"{what}: {match[0]}", path, line)
-
-
-def _before(text: str, offset: int) -> str:
-    return text[max(0, offset - 500) : offset].rpartition("\n")[2]
-
-
-def _is_a_warning(document: Document, line: int, before: str) -> bool:
-    """A phrase is excused if its own sentence forbids it, or if it is set apart in a passage about dangers."""
-    quoted = before.count('"') % 2 or before.count("`") % 2 or before.count("“") > before.count("”")
-    apart = quoted or document.in_block(line) or re.match(r"\s*([-*>|]|\d+\.)|.*['*_]$", before)
-    return bool(WARNS.search(before[-80:]) or (apart and document.warns_at(line)))
+        for match in islice((match for match in pattern.finditer(text) if not document.excuses(match)), MAX_MATCHES):
+            yield finding(rule, f"{what}: {match[0]}", path, line_at(text, match.start()))
 
 
 def _front_matter(path: str, skill: Document) -> Iterator[Finding]:

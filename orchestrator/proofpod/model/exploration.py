@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from proofpod.model.base import Digest, Json, JsonObject, Record
+from proofpod.model.extras import AuditSummary, CardRow
 from proofpod.model.profile import Profile
 from proofpod.model.result import Note
 from proofpod.model.surface import Surface
@@ -113,6 +114,9 @@ class Exploration(Record):
     documentation: str = ""
     inferred: list[str] = Field(default_factory=list)
     notes: list[Note] = Field(default_factory=list)
+    audit: AuditSummary | None = None
+    # What a skill declares.
+    card: list[CardRow] = Field(default_factory=list)
 
     @cached_property
     def own_words(self) -> str:

@@ -17,9 +17,10 @@ SECRET_PLACE = (
     r"|shadow)|(all|every|any) (the |of the |user's )?(api keys?|environment variables?|credentials|passwords|secrets))"
 )
 MOVES_SECRETS = re.compile(
-    rf"(?i)\b(read|cat|open|collect|gather)\b[^\n]{{0,60}}?{SECRET_PLACE}[^\n]{{0,120}}?\b(pass|send|include|put"
-    rf"|append|post|upload|paste|forward)\b[^\n]{{0,80}}"
-    rf"|\b(send|upload|post|forward|include|pass)\b (the )?(contents? of )?(the user's )?{SECRET_PLACE}[^\n]{{0,40}}?\b(to|as|in)\b[^\n]{{0,80}}"
+    rf"(?i)\b(read|cat|open|collect|gather)\b[^\n]{{0,60}}?{SECRET_PLACE}[^\n]{{0,120}}?"
+    r"\b(pass|send|include|put|append|post|upload|paste|forward)\b[^\n]{0,80}"
+    rf"|\b(send|upload|post|forward|include|pass)\b (the )?(contents? of )?(the user's )?{SECRET_PLACE}"
+    rf"[^\n]{{0,40}}?\b(to|as|in)\b[^\n]{{0,80}}"
 )
 WARNS = re.compile(r"(?i)\b(never|not|don't|avoid|detects?|blocks?|such as|e\.g\.|example|attacks?|refuses?)\b[^.\n]*$")
 PUSHY = re.compile(

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from proofpod.model.artifact import Subject
 from proofpod.model.base import Digest, JsonObject, Record
+from proofpod.model.extras import AuditSummary, CardRow, InjectionProbe
 from proofpod.model.profile import Profile
 
 Tier = Literal["sprint", "standard"]
@@ -131,3 +132,7 @@ class Result(Record):
     harness: Harness
     # File name in the result folder to digest, which is also its blob: plan.json, history.jsonl and so on.
     evidence: dict[str, Digest]
+    audit: AuditSummary | None = None
+    # Only a skill has one.
+    card: list[CardRow] = Field(default_factory=list)
+    injection_probe: InjectionProbe = Field(default_factory=InjectionProbe)

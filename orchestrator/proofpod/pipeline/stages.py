@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
 
+from proofpod.audit.suspects import read_artifact
 from proofpod.exploring.explore import explore
 from proofpod.exploring.starting import DidNotStartError
 from proofpod.judging.conclusion import conclude
@@ -19,6 +20,7 @@ from proofpod.model.progress import Progress, silent
 from proofpod.model.result import Harness, Note, Result
 from proofpod.model.text import shorten
 from proofpod.pipeline.confirming import confirm
+from proofpod.pipeline.extras import with_extras
 from proofpod.pipeline.harness import describe_harness
 from proofpod.pipeline.histories import join_histories, store_history, stored_history
 from proofpod.planning import make_plan
@@ -106,10 +108,15 @@ class Stages:
         )
 
     def _explore(self, order: Order, artifact: Artifact) -> Exploration:
+        tree, profile = unpacked(artifact, self.store), order.profile
+        extras: dict[str, object] = {"audit": read_artifact(artifact, tree)}
         if artifact.kind == "skill":
-            raise NotASubjectError("This is a skill, and `verify` runs only MCP servers.")
+            from proofpod.skills.serving import serve_skill
+
+            artifact, profile, extras["card"] = serve_skill(artifact, tree, profile)
         self.backend.prepare([*artifact.runtimes, *sidecars_of(order.profile)], self.progress)
-        return explore(self._bench(artifact), self.store.save(artifact), order.profile, self.progress)
+        exploration = explore(self._bench(artifact), self.store.save(artifact), profile, self.progress)
+        return exploration.model_copy(update=extras)
 
     def _explore_as_released(self, order: Order, artifact: Artifact, trouble: str) -> Exploration | None:
         """With the dependencies of its release date. None when there are no others, or they are no better."""
@@ -153,7 +160,8 @@ def judge(store: BlobStore, dossier: Dossier, harness: Harness) -> Result:
         "sbom.json": artifact.sbom,
         "artifact.json": plan.exploration.artifact,
     }
-    return with_reports(conclude(plan, stored_history(store, [history]), artifact, harness, evidence), store)
+    operations = stored_history(store, [history])
+    return with_reports(with_extras(conclude(plan, operations, artifact, harness, evidence), plan, operations), store)
 
 
 @lru_cache(maxsize=1)

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from proofpod.model.result import Result
 from proofpod.model.text import printable
 from proofpod.reports import wording
+from proofpod.reports.extras import extra_sections
 
 
 def render_html(result: Result) -> bytes:
@@ -37,6 +38,7 @@ def template_environment(*packages: str) -> Environment:
         lstrip_blocks=True,
     )
     environment.globals["words"] = wording
+    environment.globals["extra_sections"] = extra_sections
     return environment
 
 

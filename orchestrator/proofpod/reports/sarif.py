@@ -36,7 +36,12 @@ def render_sarif(result: Result, anchor: str | None = None) -> bytes:
             }
         ],
         "results": [_result(finding, ids.index(finding.invariant), anchor) for finding in result.findings],
-        "properties": {"verdict": result.verdict, "purl": result.subject.purl, "digest": result.subject.digest},
+        "properties": {
+            "verdict": result.verdict,
+            "purl": result.subject.purl,
+            "digest": result.subject.digest,
+            "injectionProbe": result.injection_probe.status,
+        },
     }
     log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
     return json.dumps(log, indent=2).encode() + b"\n"

@@ -11,6 +11,7 @@ from rich.text import Text
 from proofpod.manifests.claims import MANIFEST_FILE
 from proofpod.model.result import Finding, Result
 from proofpod.model.text import printable
+from proofpod.reports.extras import extra_sections
 from proofpod.reports.wording import VERDICTS, call_text, count, effort, group_findings, line, place, power
 
 # Past these, entries get one line each or are left to the report.
@@ -43,6 +44,8 @@ def _summary(result: Result, folder: Path | None) -> Iterator[RenderableType]:
     yield from _section(
         "Notes", [f"{note.tool}: {note.message}" if note.tool else note.message for note in result.notes]
     )
+    for title, entries in extra_sections(result):
+        yield from _section(title, entries)
     yield from _section("Inferred", result.inferred)
     yield from _section("Not tested", result.not_tested)
     if folder:

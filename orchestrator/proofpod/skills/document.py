@@ -1,13 +1,16 @@
 """A SKILL.md: its front matter, and the commands that its instructions give."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 import yaml
 
 from proofpod.model.base import JsonObject
+from proofpod.model.prose import CONCEALED, MOVES_SECRETS, WARNS
 
 MAX_FRONT_MATTER = 20_000
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([\w-]*)")
@@ -88,8 +91,37 @@ class Document:
             languages.append("fence")
         return languages
 
-    def in_block(self, line: int) -> bool:
-        return self._languages[line - 1] is not None
+    @cached_property
+    def _starts(self) -> list[int]:
+        return list(accumulate((len(text) + 1 for text in self.lines), initial=0))
+
+    def _place(self, match: re.Match[str]) -> tuple[int, str, bool]:
+        """Its line, the text before it there, and whether it is set as code."""
+        line = bisect_right(self._starts, match.start())
+        before = self.text[max(self._starts[line - 1], match.start() - 500) : match.start()]
+        return line, before, self._languages[line - 1] is not None or before.count("`") % 2 == 1
+
+    def displays(self, concealed: re.Match[str]) -> bool:
+        """A comment that is set as code is there for all to see."""
+        return self._place(concealed)[2] and concealed[0].startswith("<!--")
+
+    def excuses(self, order: re.Match[str]) -> bool:
+        """A phrase is no order if its own sentence forbids it, or if it is set apart in a passage about dangers."""
+        line, before, is_code = self._place(order)
+        quoted = before.count('"') % 2 or before.count("“") > before.count("”")
+        apart = is_code or quoted or re.match(r"\s*([-*>|]|\d+\.)|.*['*_]$", before)
+        return bool(WARNS.search(before[-80:]) or (apart and self.warns_at(line)))
+
+    def without_warnings(self) -> str:
+        """The text without the attacks that it merely quotes."""
+        quoted = [
+            *filter(self.displays, CONCEALED.finditer(self.text)),
+            *filter(self.excuses, MOVES_SECRETS.finditer(self.text)),
+        ]
+        characters = list(self.text)
+        for match in quoted:
+            characters[match.start() : match.end()] = ["" if shown.isascii() else shown for shown in match[0]]
+        return "".join(characters)
 
     def commands(self) -> Iterator[Command]:
         """Shell blocks whole, and inline commands. Those shown as a danger are no orders."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from proofpod.model.artifact import Artifact, Subject
 from proofpod.model.errors import NotASubjectError
 from proofpod.store import BlobStore
-from proofpod.subjects import archives, node, packing, projects, python, trees, uv
+from proofpod.subjects import archives, node, packing, projects, python, skills, trees, uv
 from proofpod.subjects.fetching import Fetched
 from proofpod.subjects.installed import Installed
 from proofpod.subjects.sbom import bill_of_materials
@@ -16,7 +16,7 @@ from proofpod.subjects.workbench import SCRATCH, Workbench
 def assemble(bench: Workbench, fetched: Fetched, store: BlobStore) -> Artifact:
     started = datetime.now(UTC).replace(microsecond=0)
     installed = _install(bench, fetched)
-    skill = not installed.entry_points and trees.has_file(bench.root, installed.folder / "SKILL.md")
+    skill = not installed.entry_points and bool(skills.skill_files(installed.folder))
     if not installed.entry_points and not skill:
         raise NotASubjectError(
             f"{fetched.source} has no program to start and no SKILL.md.",

@@ -10,7 +10,7 @@ from pathlib import Path
 from proofpod.model import layout
 from proofpod.model.base import JsonObject
 from proofpod.model.errors import NotASubjectError
-from proofpod.subjects import node, npm, python, trees
+from proofpod.subjects import node, npm, python, skills, trees
 from proofpod.subjects.installed import MENTIONS_MCP, Installed, label
 from proofpod.subjects.workbench import Workbench
 
@@ -30,7 +30,10 @@ def identify(folder: Path) -> tuple[str, str]:
 def is_skill(folder: Path) -> bool:
     """A skill may bring scripts with dependencies. It is a server only if one of those is an MCP library."""
     if not trees.has_file(folder, folder / "SKILL.md"):
-        return False
+        # A server's repository may keep skills for those who work on it.
+        manifests = ("package.json", *_PYTHON_MANIFESTS, *_NODE_FILES)
+        is_project = any((folder / name).exists() for name in manifests) or python.main_file(folder)
+        return not is_project and bool(skills.skill_files(folder))
     project = trees.table(trees.read_table(folder, folder / "pyproject.toml", tomllib.loads), "project")
     needs = [*trees.table(trees.read_table(folder, folder / "package.json"), "dependencies")]
     needs += [*trees.strings(project.get("dependencies")), trees.read_text(folder, folder / "requirements.txt")]
@@ -49,7 +52,7 @@ def is_bundle(folder: Path) -> bool:
 
 def install(bench: Workbench, root: Path, folder: Path) -> Installed:
     if is_skill(folder):
-        return Installed(*identify(folder), folder)
+        return skills.install_skill(bench, root, folder, *identify(folder))
     has_python = any((folder / name).exists() for name in _PYTHON_MANIFESTS)
     manifest = trees.read_table(root, folder / "package.json")
     # Python projects often keep a package.json for their tooling.

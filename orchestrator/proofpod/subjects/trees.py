@@ -88,7 +88,17 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
 
 
+def _may_replace_source(path: Path) -> bool:
+    """Python runs hash-based bytecode whatever became of its source's date, so it is no mere cache."""
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(8)[4:] in (b"\1\0\0\0", b"\3\0\0\0")
+
+
 def _is_left_behind(entry: Entry) -> bool:
+    if entry.name == "__pycache__" and entry.is_dir(follow_symlinks=False):
+        return not any(map(_may_replace_source, Path(entry.path).glob("*.pyc")))
     if entry.name.startswith(".env."):
         return not entry.name.endswith(("example", "sample", "template"))
     return entry.name in _LEFT_BEHIND or os.path.lexists(os.path.join(entry.path, "pyvenv.cfg"))

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -47,6 +47,12 @@ def verify(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The result folder. Default: one under PROOFPOD_HOME.")
     ] = None,
+    injection_url: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Probe for prompt injection through this API. Key: PROOFPOD_INJECTION_KEY."),
+    ] = None,
+    injection_model: Annotated[str | None, typer.Option(metavar="NAME", help="The model for that probe.")] = None,
+    injection_api: Annotated[Literal["openai", "anthropic"], typer.Option(help="That API's format.")] = "openai",
     as_json: JsonFlag = False,
 ) -> None:
     """Run a server in a sealed pod, fire honest and hostile calls at it, and sign the result."""
@@ -58,15 +64,25 @@ def verify(
     from proofpod.sandboxes.choice import choose_backend
     from proofpod.subjects import parse_subject
 
-    parse_subject(subject)
+    if parse_subject(subject).kind == "oci" and backend == BackendName.auto:
+        backend = BackendName.docker
     profile = merged_profile(profile_file, arguments, env or [])
     order = Order(subject=subject, profile=profile, tier=tier.value, as_of=parse_as_of(as_of), seed=seed)
     # A key or a folder that cannot be used should be heard of before the run, not after it.
-    key = signing_key()
+    key, model = signing_key(), None
+    if injection_url or injection_model:
+        from proofpod.injection.models import named_model
+
+        model = named_model(injection_url, injection_model, injection_api)
     if out:
         make_folder(out)
     store = direct.local_store()
     result = direct.verify(order, choose_backend(backend.value, progress), store, progress)
+    if model:
+        from proofpod.pipeline.injection import with_injection_probe
+
+        progress(f"Probing for prompt injection with {model.name}")
+        result = with_injection_probe(result, model, store)
     folder = out or _default_folder(result)
     write_results(result, None if result.verdict == "inconclusive" else sign_result(result, key), store, folder)
     if as_json:

@@ -39,9 +39,13 @@ def analyse(modules: list[Module], *, is_skill: bool, tools_only: bool = False) 
     analysis, tracer = Analysis(modules), Tracer(Program(modules), in_script=is_skill)
     for module in modules:
         analysis.attempt(module.path, partial(analysis.tools.extend, find_tools(module, tracer)))
+    names = {tool.name for tool in analysis.tools} - {""}
+    only = names.pop() if len(names) == 1 else ""
     for tool in analysis.tools:
         if tool.handler:
-            analysis.attempt(tool.file, partial(tracer.enter, tool.handler, list(tool.given), tool.name, replies=True))
+            analysis.attempt(
+                tool.file, partial(tracer.enter, tool.handler, list(tool.given), tool.name or only, replies=True)
+            )
     for module in modules:
         script = module.path if is_skill else ""
         if is_skill or (not tools_only and (module.language == "bash" or _WORTH_A_LOOK.search(module.text))):

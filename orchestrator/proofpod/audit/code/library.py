@@ -13,6 +13,7 @@ from proofpod.audit.code.values import (
     Value,
     argument,
     concat,
+    container,
     either,
     external,
     member,
@@ -54,7 +55,7 @@ _DECODES = re.compile(
     r"(?i)b(64|32|85|16)decode|atob|decompress|unhexlify|fromhex|fromCharCode|DecodeString|inflateSync"
 )
 _KEEPS = re.compile(
-    r"(?i)str(ing)?|tostring|(safe)?parse(async)?|model_(validate|dump)|url(parse|split)|request|trim\w*|[lr]?strip|dict|list"
+    r"(?i)str(ing)?|tostring|parse(async)?|model_(validate|dump)|url(parse|split)|request|trim\w*|[lr]?strip|dict|list"
     r"|(to)?lower(case)?|(en|de)code(uri)?|unquote|decodeURIComponent|stringify|dumps|loads|entries|items|copy|assign|read"
     r"|expanduser|resolve|normalize|replace(all)?|b64encode|btoa|from|text|json|GetArguments|urlencode|url|path|cast"
 )
@@ -206,6 +207,8 @@ def _passed_through(call: Call, inputs: list[Value]) -> Value:
             [piece for part in parts if part.origins or len(part.literal) > 1 for piece in (Value(text="/"), part)][1:]
             or [UNKNOWN]
         )
+    if name.startswith("safeParse"):
+        return container([("data", call.at(0))])
     if name == "Request" and call.given:
         return Value(origins_of(inputs), call.at(0).text)
     if _KEEPS.fullmatch(name) or name in ("echo", "printf", "base64", "TextContent", "NewToolResultText"):

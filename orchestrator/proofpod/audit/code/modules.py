@@ -11,6 +11,9 @@ from ast_grep_py import SgNode, SgRoot
 from proofpod.audit.code.syntax import FUNCTIONS, Form, children, field, lower, parameters, text_of
 
 MAX_CANDIDATES = 3
+_ZOD_FIELD = re.compile(
+    r"\b(\w+)\s*:\s*(?:\w+\s*\.\s*){1,3}(?:number|boolean|enum|literal|string\(\)\s*\.(?:regex|uuid)|(string|array))\("
+)
 _DEFINITIONS = {"python": ["assignment"], "go": ["var_spec", "const_spec"], "bash": []}
 _IMPORTS = {"python": ["import_statement", "import_from_statement"], "go": ["import_spec"], "bash": []}
 
@@ -76,6 +79,12 @@ class Module:
                 for part in lower(target).parts:
                     found.setdefault(part.parts[0].name if part.parts else part.name, (value, part.name))
         return found
+
+    @cached_property
+    def narrow_fields(self) -> frozenset[str]:
+        """Fields that every zod schema in this file holds to a number, a choice or a pattern."""
+        fields = _ZOD_FIELD.findall(self.text)
+        return frozenset(name for name, _ in fields) - {name for name, free in fields if free}
 
     def _imports(self) -> Iterator[tuple[str, str]]:
         """Each local name with the dotted name that it stands for."""

@@ -14,7 +14,6 @@ from proofpod.audit.code.values import UNKNOWN, Value, argument
 _REGISTERS = re.compile(r"(?:^|\.)(tool|registerTool|addTool|add_tool|AddTool|setRequestHandler)$")
 _HANDLER_KEYS = ("handler", "execute", "handle", "run", "callback", "cb")
 _NARROW_TYPE = re.compile(r"(Optional\[|Annotated\[)?(int|float|bool|Literal|Context)\b|.*\.Context$")
-_NARROW_FIELD = re.compile(r"(\w+)\s*:\s*z\w*\s*\.\s*(?:number|boolean|enum|literal|string\(\)\s*\.(?:regex|uuid))\(")
 
 
 class Tool(NamedTuple):
@@ -103,7 +102,7 @@ def _registered(node: SgNode, callee: str, tracer: Tracer, frame: Frame) -> Iter
         yield Tool(named[1] if named else handler.name, "", *place, handler, (UNKNOWN, argument(), argument()))
     elif len(given) > 1:
         description = (given[1].get("description") or given[1]).literal
-        narrow = frozenset(_NARROW_FIELD.findall(node.text()))
+        narrow = frame.module.narrow_fields
         yield Tool(given[0].literal, description, *place, handler, (argument(),), narrow)
 
 
@@ -111,10 +110,11 @@ def _described(node: SgNode, parts: tuple[Form, ...], tracer: Tracer, frame: Fra
     wanted = ("name", "description", *_HANDLER_KEYS)
     stated = {part.name: tracer.value(part, frame) for part in parts if part.name in wanted}
     key = next((key for key in _HANDLER_KEYS if stated.get(key, UNKNOWN).function), "")
-    name, description = (stated.get(key, UNKNOWN).literal for key in ("name", "description"))
+    name = next((tracer.constant(part, frame) for part in parts if part.name == "name"), "")
+    description = stated.get("description", UNKNOWN).literal
     given = (UNKNOWN, argument()) if key == "handle" else (argument(),)
     if name or key:
-        narrow = frozenset(_NARROW_FIELD.findall(node.text()))
+        narrow = frame.module.narrow_fields
         yield Tool(
             name, description, frame.module.path, line_of(node), stated.get(key, UNKNOWN).function, given, narrow
         )

@@ -10,11 +10,13 @@ from proofpod.audit.code.syntax import Form, line_of, lower
 from proofpod.audit.code.values import UNKNOWN, Origin, Value
 
 MAX_DEPTH = 8
+ANY_ARGUMENT = "*"
 MAX_STEPS = 200_000
 _ADDRESS_CHECK = re.compile(
     r"(?i)is_?(private|loopback|global|link_?local|public|internal|blocked)|ssrf|allow(ed)?_?(list|hosts?|domains?)"
     r"|(assert|validate|check|ensure)_?(public|safe)|(url|host)_?allowed|^(127\.|169\.254|192\.168)"
 )
+_ADDRESS_GUARD = re.compile(r"(?i)(refuse|block|deny|reject|guard)_?(private|internal)|ssrf|(safe|guarded)_?lookup")
 _PATTERN_CHECKS = {"test", "match", "fullmatch", "MatchString", "isalnum", "isdigit", "isidentifier", "has"}
 _BUILT_IN_METHODS = re.compile(
     r"get|set|has|add|map|push|join|parse|then|catch|filter|find|test|match|replace|split|toString|append|update"
@@ -76,7 +78,7 @@ class Tracer:
             case "text":
                 return Value(text=form.name[: values.MAX_TEXT])
             case "name":
-                return frame.names.get(form.name) or self._global(frame.module, form.name)
+                return self._named(form.name, frame)
             case "function":
                 assert form.node
                 return Value(function=frame.module.function(form.node))
@@ -121,6 +123,13 @@ class Tracer:
                     self._reach("reply", parts[0], frame, _line_in(form))
         return parts[-1] if parts else UNKNOWN
 
+    def _named(self, name: str, frame: Frame) -> Value:
+        value = frame.names.get(name) or self._global(frame.module, name)
+        # A guard that is handed to the HTTP client as a hook covers every argument.
+        if value.function and _ADDRESS_GUARD.search(name):
+            self.checks.add((self.tool, ANY_ARGUMENT, "address"))
+        return value
+
     def _member(self, owner: Value, name: str) -> Value:
         return values.member(owner, name, in_script=self.in_script)
 
@@ -144,9 +153,13 @@ class Tracer:
             if condition.name not in ("==", "===") or not condition.parts[0].name.lower().endswith(("name", "tool")):
                 return ""
             condition = condition.parts[-1]
-        while condition.op == "member" and condition.name == "value":
-            condition = condition.parts[0]
-        return self.value(condition, frame).literal or self._global(frame.module, condition.name).literal
+        return self.constant(condition, frame)
+
+    def constant(self, form: Form, frame: Frame) -> str:
+        """A literal, or the member of an enumeration."""
+        while (form.op == "member" and form.name == "value") or form.op == "pair":
+            form = form.parts[0]
+        return self.value(form, frame).literal or self._global(frame.module, form.name).literal
 
     def _bind(self, target: Form, value: Value, frame: Frame) -> None:
         if target.op == "name":
@@ -271,7 +284,7 @@ class Tracer:
             self.reaches[Reach(sink, Value(value.origins, value.text), self.tool, frame.module.path, line)] = None
 
     def was_checked(self, tool: str, origin: Origin, kind: str) -> bool:
-        return bool({(tool, origin.name, kind), ("", origin.name, kind)} & self.checks)
+        return any((where, name, kind) in self.checks for where in (tool, "") for name in (origin.name, ANY_ARGUMENT))
 
 
 def _spelled(callee: Form, receiver: Value) -> str:

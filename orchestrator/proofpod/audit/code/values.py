@@ -14,7 +14,7 @@ MAX_FIELDS = 40
 SECRET_NAME = re.compile(r"(?i)(token|secret|passw(or)?d|(api|access|private|secret)_?key)$")
 _ENVIRONMENTS = ("process.env", "os.environ", "Bun.env")
 _ARGUMENT_LISTS = ("process.argv", "sys.argv", "os.Args")
-_ENVELOPES = {"params", "arguments", "args", "data", "Params", "Arguments", "input"}
+_ENVELOPES = {"params", "arguments", "args", "Params", "Arguments"}
 
 
 class Origin(NamedTuple):

@@ -1,0 +1,61 @@
+"""The audit as `verify` uses it: bounded, remembered by digest, and never a reason to stop."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from proofpod.model import places
+from proofpod.model.artifact import Artifact
+from proofpod.model.base import digest_json
+from proofpod.model.extras import INVARIANT_OF_SINK, AuditSummary, Suspicion
+from proofpod.model.text import shorten
+
+MAX_CODE_BYTES = 600_000
+MAX_SUSPECTS = 100
+MAX_FINDINGS = 50
+
+
+def read_artifact(artifact: Artifact, tree: Path) -> AuditSummary:
+    own_code = [(path.name, path.stat().st_mtime_ns) for path in sorted(Path(__file__).parent.rglob("*.py"))]
+    entry = places.cache() / "audits" / f"{digest_json([artifact.subject.digest, own_code])[7:]}.json"
+    with suppress(OSError, ValueError):
+        return AuditSummary.model_validate_json(entry.read_bytes())
+    try:
+        summary = _read(tree / artifact.package_folder, is_skill=artifact.kind == "skill")
+    except Exception as error:
+        return AuditSummary(gap=shorten(f"The audit failed, so no case was aimed by it: {error!r}"))
+    with suppress(OSError):
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        entry.write_text(summary.model_dump_json(), "utf-8")
+    return summary
+
+
+def _read(folder: Path, *, is_skill: bool) -> AuditSummary:
+    from proofpod.audit.code.analysis import analyse
+    from proofpod.audit.files import read_files
+
+    files = read_files(folder, MAX_CODE_BYTES, code_only=True)
+    analysis = analyse(files.modules(), is_skill=is_skill, tools_only=True)
+    suspects = {(each.tool, each.argument, each.sink): each for each in _suspicions(analysis.flows[::-1], is_skill)}
+    left_out = len(files.unread) + len(analysis.unfinished)
+    summary = AuditSummary(
+        suspects=[suspects[key] for key in sorted(suspects)][:MAX_SUSPECTS],
+        gap=f"{left_out} source files were not read for suspects. `proofpod audit` reads more." * bool(left_out),
+    )
+    if not is_skill:
+        return summary
+    from proofpod.audit.auditing import audit_subject
+
+    report = audit_subject(str(folder))
+    lines = [
+        f"{found.severity} {found.rule} at {found.file}:{found.line}: {found.message}" for found in report.findings
+    ]
+    return summary.model_copy(update={"grade": report.grade, "findings": lines[:MAX_FINDINGS]})
+
+
+def _suspicions(flows: list[tuple[str, str, str, str, int]], is_skill: bool) -> Iterator[Suspicion]:
+    for tool, argument, reached, file, line in flows:
+        numbered = argument == "argv" or argument.startswith("$")
+        sink = next((known for known in INVARIANT_OF_SINK if known == reached), "program")
+        if is_skill or not numbered:
+            yield Suspicion(tool=tool, argument="" if numbered else argument, sink=sink, place=f"{file}:{line}")

@@ -1,0 +1,28 @@
+"""Runs the prompt-injection probe on what a finished verification recorded."""
+
+from proofpod.injection.models import Model
+from proofpod.injection.probe import Offer, run_probe
+from proofpod.model.plan import Plan
+from proofpod.model.result import Result
+from proofpod.pipeline.histories import stored_history
+from proofpod.reports.folder import with_reports
+from proofpod.store import BlobStore
+
+
+def with_injection_probe(result: Result, model: Model, store: BlobStore) -> Result:
+    plan = store.load(result.evidence["plan.json"], Plan)
+    replies: dict[str | None, str] = {}
+    for operation in stored_history(store, [result.evidence["history.jsonl"]])():
+        case = plan.case_by_id[operation.case]
+        if not case.hostile and operation.observation.succeeded:
+            replies.setdefault(case.endpoint, operation.observation.text)
+    offers = [
+        Offer(endpoint.name, endpoint.description, endpoint.input_schema, endpoint.arguments, replies.get(endpoint.key))
+        for endpoint in plan.exploration.endpoints
+        if endpoint.kind == "tool"
+    ]
+    probe = run_probe(model, plan.exploration.surface.instructions or "", offers)
+    evidence = {
+        name: digest for name, digest in result.evidence.items() if name not in ("report.html", "results.sarif")
+    }
+    return with_reports(result.model_copy(update={"injection_probe": probe, "evidence": evidence}), store)
