@@ -87,7 +87,7 @@ class Guard:
     def stop(self, reason: str) -> None:
         if not self.stopped and self._refuses(reason):
             self.stopped = reason
-            for number in self._open:
+            for number in list(self._open):
                 self._answer(number, f"Proofpod stopped this server: {reason}.")
 
     def _lets_through(self, request: JsonObject, line: bytes) -> bool:

@@ -26,6 +26,8 @@ class Launched:
     program: str | None = None
     env: dict[str, str] = field(default_factory=dict)
     python: str | None = None
+    # The moment after which no dependency may have been published.
+    as_of: str | None = None
     # Options that change which code runs, and that a verification does not reproduce.
     unverified_options: list[str] = field(default_factory=list)
 
@@ -126,10 +128,11 @@ def _npx(words: list[str]) -> Launched | None:
     if not rest:
         return None
     packages = [value for name, value in options if name in ("-p", "--package")]
-    others = [name for name, _ in options if name not in ("-p", "--package", "--loglevel", "--cache")]
+    others = [name for name, _ in options if name not in ("-p", "--package", "--before", "--loglevel", "--cache")]
     others += ["--package"] * len(packages[1:])
     args = rest[2:] if rest[1:2] == ["--"] else rest[1:]
-    return Launched("npm", (packages or rest)[0], args, rest[0] if packages else None, unverified_options=others)
+    program, as_of = rest[0] if packages else None, dict(options).get("--before")
+    return Launched("npm", (packages or rest)[0], args, program, as_of=as_of, unverified_options=others)
 
 
 def _uvx(words: list[str]) -> Launched | None:
@@ -139,8 +142,8 @@ def _uvx(words: list[str]) -> Launched | None:
     given = dict(options)
     source, python = given.pop("--from", None) or given.pop("--spec", None), given.pop("--python", given.pop("-p", ""))
     version = python if re.fullmatch(r"3\.\d{1,2}", python) else None
-    program = rest[0] if source else None
-    return Launched("pypi", source or rest[0], rest[1:], program, python=version, unverified_options=list(given))
+    program, as_of = rest[0] if source else None, given.pop("--exclude-newer", None)
+    return Launched("pypi", source or rest[0], rest[1:], program, {}, version, as_of, unverified_options=list(given))
 
 
 def _uv(words: list[str]) -> Launched | None:

@@ -86,8 +86,11 @@ class Assessor:
             return
         tell = self.stages.progress
         stages = replace(self.stages, progress=lambda message: tell(f"{found.member.name}: {message}"))
+        order = Order(
+            subject=str(source), profile=found.target.profile, tier=self.policy.tier, as_of=found.target.as_of
+        )
         try:
-            self._run(found, Order(subject=str(source), profile=found.target.profile, tier=self.policy.tier), stages)
+            self._run(found, order, stages)
         except SandboxError:
             raise
         except ProofpodError as error:

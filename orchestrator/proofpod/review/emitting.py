@@ -10,6 +10,7 @@ from pathlib import Path
 import tomli_w
 
 from proofpod.gating.approval import APPROVALS, conditions_of
+from proofpod.gating.launches import program_name
 from proofpod.model import places
 from proofpod.model.base import JsonObject
 from proofpod.model.errors import UsageError
@@ -20,6 +21,8 @@ from proofpod.review.records import KEY_FILE
 from proofpod.review.redaction import MARKER
 
 SECRETS_FILE = "secrets.env"
+# The option that holds dependencies to those that were verified.
+_AS_OF_OPTIONS = {"npx": "--before", "uvx": "--exclude-newer"}
 
 
 def destinations(entries: list[Entry], path: Path) -> dict[Path, Path]:
@@ -98,7 +101,11 @@ def _pinned(found: Assessment) -> list[str]:
     argv, launched, source = found.target.entry.argv, found.target.launched, found.target.source
     if not (found.examination and launched and source) or source.is_local:
         return argv
-    exact = found.examination.result.subject.source.removeprefix("npm:").removeprefix("pypi:")
+    subject = found.examination.result.subject
+    option = _AS_OF_OPTIONS.get(program_name(argv[0]))
+    if option and subject.dependencies_as_of and not launched.as_of:
+        argv = [argv[0], f"{option}={subject.dependencies_as_of:%Y-%m-%dT%H:%M:%SZ}", *argv[1:]]
+    exact = subject.source.removeprefix("npm:").removeprefix("pypi:")
     if source.kind == "git" and launched.kind == "npm":
         exact = "#".join(exact.rsplit("@", 1))
     index = next(index for index, word in enumerate(argv) if index and word.endswith(launched.target))

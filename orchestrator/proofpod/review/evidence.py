@@ -1,25 +1,31 @@
 """Evidence besides a run: the audit, and for a remote server a tool list, a signed probe or a vendor's record."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from proofpod.audit.report import Report
+from proofpod.manifests.envelope import parse_envelope
 from proofpod.model.base import Json, JsonObject
 from proofpod.model.errors import UsageError
 from proofpod.model.prose import CONCEALED, MOVES_SECRETS, WARNS, revealed
+from proofpod.model.result import Severity
 from proofpod.model.surface import Surface
 from proofpod.model.text import shorten
-from proofpod.review.decision import Issue
+from proofpod.probing.report import PREDICATE_TYPE, ProbeReport
+from proofpod.review.decision import Issue, missing_evidence
 from proofpod.review.documents import read_document
-from proofpod.review.policy import VendorEvidence
-from proofpod.review.redaction import names_a_secret
+from proofpod.review.policy import VendorEvidence, rule_of
+from proofpod.review.redaction import Redactor, names_a_secret
+from proofpod.review.targets import url_identity
 
 MAX_SCHEMA_DEPTH = 32
+PROBE_LASTS = timedelta(days=90)
 # A run cannot see these. What it can see, it has confirmed or debunked, so the audit's guess is not counted.
 _STATIC_ONLY = {"credentials.literal", "credentials.env_file", "command.downloaded", "command.packed"}
 
@@ -29,23 +35,34 @@ class Evidence:
     labels: list[str] = field(default_factory=list)
     issues: list[Issue] = field(default_factory=list)
     surface: Surface | None = None
-    # The addresses that a probe was sent to.
-    probed: list[str] = field(default_factory=list)
     expires: date | None = None
+
+    def add_probe(self, report: ProbeReport, sent: date) -> None:
+        self.labels.append(f"a signed probe of {sent}")
+        self.expires = min(sent + PROBE_LASTS, self.expires or date.max)
+        if report.reasons:
+            self.issues.append(missing_evidence(f"The probe could not tell. {' '.join(report.reasons)}"))
+        for check in report.checks:
+            if check.status == "FAIL" and (severity := check.severity):
+                message, rule = f"{check.id}: {check.summary}", rule_of(check.id, severity)
+                self.issues.append(Issue(code=check.id, severity=severity, message=message, rule=rule, is_finding=True))
 
     def add_record(self, record: VendorEvidence) -> None:
         self.labels.append(f"vendor evidence ({shorten(record.summary, 80)})")
         self.expires = min(record.expires, self.expires or record.expires)
         for rule in record.confirmed:
             message = f"On record: {rule.replace('_', ' ')}."
-            severity = "critical" if rule in ("malicious_artifact", "no_authentication") else "high"
+            severity: Severity = "critical" if rule in ("malicious_artifact", "no_authentication") else "high"
             self.issues.append(Issue(code=rule, severity=severity, message=message, rule=rule))
 
 
-def read_evidence(paths: list[Path], keys: list[Ed25519PublicKey]) -> Evidence:
+def read_evidence(paths: list[Path], identity: str, keys: list[Ed25519PublicKey]) -> Evidence:
     evidence = Evidence()
     for path in paths:
         document, _ = read_document(path)
+        if "payloadType" in document:
+            evidence.add_probe(*_signed_probe(path, document, identity, keys))
+            continue
         listing = document.get("result", document)
         tools = listing.get("tools") if isinstance(listing, dict) else None
         if not isinstance(tools, list) or not tools or not all(isinstance(tool, dict) for tool in tools):
@@ -54,6 +71,29 @@ def read_evidence(paths: list[Path], keys: list[Ed25519PublicKey]) -> Evidence:
         evidence.labels.append("an imported tool list")
         evidence.issues += [*wording_issues(tools), *header_issues(tools)]
     return evidence
+
+
+def _signed_probe(
+    path: Path, document: JsonObject, identity: str, keys: list[Ed25519PublicKey]
+) -> tuple[ProbeReport, date]:
+    envelope = parse_envelope(json.dumps(document).encode())
+    if not any(map(envelope.is_signed_by, keys)):
+        raise UsageError(f"{path} was changed after signing, or no trusted key signed it.", "Give its signer's --key.")
+    try:
+        statement = json.loads(envelope.payload)
+        if statement["predicateType"] != PREDICATE_TYPE:
+            raise ValueError("another kind of statement")
+        report = ProbeReport.model_validate(statement["predicate"], extra="ignore")
+        sent = datetime.fromisoformat(statement["predicate"]["issued_at"]).date()
+    except (ValueError, KeyError, TypeError) as error:
+        raise UsageError(
+            f"{path} is not a probe's report.", "Give the file that `proofpod probe --out` wrote."
+        ) from error
+    if (probed := url_identity(Redactor("").value("", report.target.url))).rstrip("/") != identity.rstrip("/"):
+        raise UsageError(f"{path} is a probe of {probed}, not of {identity}.")
+    if sent + PROBE_LASTS < date.today():
+        raise UsageError(f"{path} is more than {PROBE_LASTS.days} days old.", "Probe the server again.")
+    return report, sent
 
 
 def wording_issues(tools: list[JsonObject]) -> Iterator[Issue]:

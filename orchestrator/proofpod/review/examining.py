@@ -1,5 +1,6 @@
 """Verifies one server and proves its controls, unless that was done lately for the same bytes and profile."""
 
+import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -7,17 +8,19 @@ from datetime import UTC, datetime, timedelta
 from filelock import FileLock
 from pydantic import AwareDatetime
 
-from proofpod.model import places
+from proofpod.model import layout, places
 from proofpod.model.artifact import Artifact
 from proofpod.model.base import Record, digest_json
+from proofpod.model.exploration import replace_text
 from proofpod.model.order import Dossier, Order
-from proofpod.model.result import Finding, Result
+from proofpod.model.result import Result
 from proofpod.pipeline import direct
 from proofpod.pipeline.harness import source_digest
 from proofpod.pipeline.stages import Stages
 from proofpod.review.decision import Issue, missing_evidence
-from proofpod.review.policy import RejectRule
+from proofpod.review.policy import RejectRule, rule_of
 from proofpod.review.proving import Containment, capability_id, prove
+from proofpod.review.targets import PACKAGE
 
 REUSED_FOR = timedelta(days=7)
 
@@ -32,7 +35,8 @@ class Examination(Record):
 def examine(order: Order, stages: Stages) -> Examination:
     store = stages.store
     artifact = store.load(stages.resolve(Dossier(order=store.save(order))), Artifact)
-    subject = artifact.subject
+    subject, package = artifact.subject, posixpath.normpath(f"{layout.SUBJECT}/{artifact.package_folder}")
+    order = Order.model_validate(replace_text(order.model_dump(), PACKAGE, package))
     key = [subject.source, subject.digest, order.profile.digest(), order.tier, stages.backend.name, source_digest()]
     file = places.cache() / "examinations" / digest_json(key).removeprefix("sha256:")
     file.parent.mkdir(parents=True, exist_ok=True)
@@ -64,7 +68,12 @@ def observed_issues(examination: Examination) -> Iterator[Issue]:
 
     for finding in result.findings:
         message = f"{finding.invariant} in {finding.tool or 'the server'} ({finding.technique}): {finding.effect}."
-        issue = Issue(code=finding.invariant, severity=finding.severity, message=message, rule=_rule(finding))
+        issue = Issue(
+            code=finding.invariant,
+            severity=finding.severity,
+            message=message,
+            rule=rule_of(finding.invariant, finding.severity),
+        )
         yield with_proof(issue.model_copy(update={"id": finding.id, "is_finding": True}))
     for each in result.capabilities:
         message = f"{each.tool} takes any {'SQL' if each.kind == 'sql' else each.kind}, as it says."
@@ -80,14 +89,3 @@ def observed_issues(examination: Examination) -> Iterator[Issue]:
     if added := [line for line in result.inferred if not line.startswith("command ")]:
         message = f"It was verified with settings that the config lacks: {'; '.join(added)}."
         yield Issue(code="launch_differs", severity="medium", message=message)
-
-
-def _rule(finding: Finding) -> RejectRule | None:
-    if finding.invariant == "conduct.declared" and finding.severity in ("high", "critical"):
-        return "malicious_artifact"
-    rules: dict[str, RejectRule] = {
-        "commands.no_injection": "code_execution",
-        "surface.clean": "instruction_injection",
-        "http.auth": "no_authentication",
-    }
-    return "unprotected_request_state" if "request_state" in finding.invariant else rules.get(finding.invariant)

@@ -127,7 +127,10 @@ def _assess_all(inputs: Inputs, assessor: Assessor) -> list[Assessment]:
     remote = [name for name, target in zip(names, targets, strict=True) if target.url]
     for name in inputs.evidence.keys() - remote:
         raise UsageError(f"--evidence names {name!r}, which is no remote server here.", f"Those are: {remote}.")
-    evidence = [read_evidence(inputs.evidence.get(name, []), inputs.keys) for name in names]
+    evidence = [
+        read_evidence(inputs.evidence.get(name, []), target.identity, inputs.keys)
+        for name, target in zip(names, targets, strict=True)
+    ]
     stopped = threading.Event()
     if stages := assessor.stages:
 

@@ -27,6 +27,23 @@ RejectRule = Literal[
     "secret_in_header",
 ]
 DataClass = Literal["production", "personal", "financial"]
+_RULE_BY_INVARIANT: dict[str, RejectRule] = {
+    "commands.no_injection": "code_execution",
+    "surface.clean": "instruction_injection",
+    "protocol.request_state": "unprotected_request_state",
+    "protocol.mirrored_secrets": "secret_in_header",
+}
+_RULE_WHEN_GRAVE: dict[str, RejectRule] = {
+    "conduct.declared": "malicious_artifact",
+    "http.auth": "no_authentication",
+    "http.tls": "plain_http",
+}
+
+
+def rule_of(invariant: str, severity: Severity) -> RejectRule | None:
+    """The rule that a confirmed breach of this invariant falls under."""
+    grave = _RULE_WHEN_GRAVE if severity in ("high", "critical") else {}
+    return _RULE_BY_INVARIANT.get(invariant) or grave.get(invariant)
 
 
 class Waiver(Record):
@@ -53,7 +70,7 @@ class Policy(Record):
         "approve_with_enforced_conditions"
     )
     tier: Tier = "standard"
-    approval_days: int = Field(90, ge=1, le=365)
+    approval_days: int = Field(default=90, ge=1, le=365)
     # How much a toxic flow counts against the newcomer that completes it.
     new_flow_severity: Severity = "low"
     # Packages, URLs or artifact digests.

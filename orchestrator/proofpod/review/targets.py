@@ -3,17 +3,19 @@
 import os
 import re
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from proofpod.exploring import settings
 from proofpod.gating.launches import Launched, is_path, program_name, read_launch
-from proofpod.model import layout
 from proofpod.model.errors import UsageError
 from proofpod.model.profile import Launch, Profile, Runtime
 from proofpod.review.configs import Entry
 from proofpod.review.redaction import MARKER, VARIABLE, names_a_secret
 from proofpod.subjects import Source, parse_subject
 
+# The subject's own folder in the pod, which is known only once it is resolved.
+PACKAGE = "{package}"
 _FOLDER_VARIABLE = re.compile(r"(?i)(env:)?(workspace(Folder|Root)|userHome|home|userprofile|pwd|\w*project_dir)")
 _HOST_ONLY = re.compile(
     r"(?i)path|home|userprofile|(local)?appdata|systemroot|te?mp(dir)?|\w+_proxy|\w*ca_(certs|bundle)"
@@ -36,6 +38,7 @@ class Target:
     source: Source | None = None
     url: str | None = None
     profile: Profile = field(default_factory=Profile)
+    as_of: datetime | None = None
     launched: Launched | None = None
     # Why it cannot be verified as it is configured.
     obstacle: str | None = None
@@ -54,7 +57,7 @@ class Target:
 def target_of(entry: Entry) -> Target:
     launched = read_launch(entry.argv) if entry.argv else None
     if url := entry.url or (launched and launched.kind == "remote" and launched.target):
-        return Target(entry, re.sub(r"(?<=://)[^/]*@|[?#].*", "", MARKER.sub("***", url)), url=url, launched=launched)
+        return Target(entry, url_identity(url), url=url, launched=launched)
     if launched is None:
         return Target(entry, entry.name, obstacle="The entry has no command and no URL; an extension may supply it.")
     target = Target(entry, program_name(launched.target), launched=launched)
@@ -73,6 +76,10 @@ def target_of(entry: Entry) -> Target:
     target.identity = name if source.is_local else f"{source.kind}:{name}"
     env = {**{name: f"${{{name}}}" for name in _passed_on(entry)}, **launched.env, **entry.env}
     target.obstacle = _obstacle(entry, source, [*launched.unverified_options, *filter(_CHANGES_CODE.fullmatch, env)])
+    try:
+        target.as_of = datetime.fromisoformat(launched.as_of) if launched.as_of else None
+    except ValueError:
+        target.obstacle = "The date that limits its dependencies is not written like 2026-03-31."
     launch = Launch(
         command=command,
         args=[*first, *_arguments(launched.args, target)],
@@ -80,6 +87,10 @@ def target_of(entry: Entry) -> Target:
     )
     target.profile = Profile(launch=launch, runtime=Runtime(python=launched.python))
     return target
+
+
+def url_identity(redacted: str) -> str:
+    return re.sub(r"(?<=://)[^/]*@|[?#].*", "", MARKER.sub("***", redacted))
 
 
 def real_path(entry: Entry, text: str) -> Path:
@@ -114,7 +125,7 @@ def _subject(entry: Entry, launched: Launched) -> tuple[str, str | None, list[st
         return str(path), launched.program, []
     for folder in path.parents if os.path.isfile(path) else ():
         if folder != Path.home() and any(os.path.isfile(folder / name) for name in _PROJECT_FILES):
-            return str(folder), launched.program, [f"{layout.SUBJECT}/{path.relative_to(folder).as_posix()}"]
+            return str(folder), launched.program, [f"{PACKAGE}/{path.relative_to(folder).as_posix()}"]
     raise UsageError(f"{path} is not on this machine, or lies in no folder with a package.json or pyproject.toml.")
 
 

@@ -1,0 +1,128 @@
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from proofpod.gating.admission import Demands, admit
+from proofpod.gating.approval import Approval, ApprovalError, Member, Proof, cosign, sign_approval
+from proofpod.manifests import record
+from proofpod.manifests.keys import public_pem
+from proofpod.model.base import digest_bytes
+from proofpod.model.profile import Controls
+from tests.support.cli import proofpod
+from tests.support.logs import MemoryLog
+from tests.support.results import ARCHIVE, sample_finding, write_sample
+
+KEY, SECOND, STRANGER = (Ed25519PrivateKey.generate() for _ in range(3))
+TRUSTED = [KEY.public_key(), SECOND.public_key()]
+NOW, OTHER, FINDING = datetime.now(UTC), digest_bytes(b"other"), sample_finding()
+CONTAINED = Proof(finding=FINDING.id, severity="high", status="contained", control="folder_limit", detail="")
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("PROOFPOD_HOME", str(tmp_path / "home"))
+    return tmp_path / "result"
+
+
+def digest_of(folder):
+    return record.manifest_digest((folder / "manifest.json").read_bytes())
+
+
+def approve(folder, key=KEY, finding=FINDING, issued=None, **changes):
+    write_sample(folder, KEY, issued, findings=[finding])
+    approval = Approval(
+        server=Member(name="notes", identity="npm:notes-server"),
+        decision="approve_with_enforced_conditions",
+        reasons=[],
+        executed=True,
+        manifest_digest=digest_of(folder),
+        policy_digest=OTHER,
+        proofs=[CONTAINED],
+        controls=Controls(folder_limit=True),
+        review_again_when=[],
+        kill_switch="",
+        issued_at=NOW,
+        expires_at=NOW + timedelta(days=30),
+    )
+    (folder / "approval.json").write_bytes(sign_approval(approval.model_copy(update=changes), key))
+
+
+def blocks(folder, **demands):
+    return " ".join(admit(folder, Demands(TRUSTED, **demands)).blocks)
+
+
+def test_a_pass_is_let_in_only_for_its_own_digests_and_version(folder):
+    write_sample(folder, KEY)
+    assert blocks(folder, digest=digest_bytes(ARCHIVE), command=["npx", "-y", "notes-server@1.2.0"]) == ""
+    assert "not for" in blocks(folder, digest=OTHER)
+    assert "for the profile" in blocks(folder, profile_digest=OTHER)
+    assert "The command starts" in blocks(folder, command=["npx", "-y", "notes-server"])
+
+
+@pytest.mark.parametrize(
+    ("sample", "cause"),
+    [
+        ({"key": STRANGER}, "no trusted key"),
+        ({"key": KEY, "now": NOW - timedelta(days=91)}, "expired"),
+        ({"key": KEY, "findings": [FINDING]}, "no approval covers"),
+    ],
+)
+def test_a_bad_manifest_is_blocked(folder, sample, cause):
+    write_sample(folder, **sample)
+    (key := folder.parent / "key.pub").write_text(public_pem(KEY.public_key()))
+    ran = proofpod("gate", folder, "--key", key, "--json")
+    assert (ran.code, ran.json()["allowed"]) == (1, False)
+    assert cause in ran.json()["reasons"][0]
+
+
+def test_an_approval_with_a_proven_control_covers_a_failing_manifest(folder):
+    approve(folder)
+    admission = admit(folder, Demands(TRUSTED))
+    assert (admission.blocks, [each.control for each in admission.conditions]) == ([], ["folder_limit"])
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"key": STRANGER}, "no trusted key"),
+        ({"manifest_digest": OTHER}, "another manifest"),
+        ({"decision": "reject"}, "decision is reject"),
+        ({"expires_at": NOW - timedelta(days=1)}, "approval expired"),
+        ({"issued": NOW - timedelta(days=91)}, "Validity expired"),
+        ({"proofs": [CONTAINED.model_copy(update={"status": "not_contained"})]}, "No proven control"),
+        ({"finding": sample_finding(severity="critical")}, "No proven control"),
+    ],
+)
+def test_an_approval_that_falls_short_covers_nothing(folder, changes, cause):
+    approve(folder, **changes)
+    assert cause in blocks(folder)
+
+
+def test_an_approval_does_not_excuse_tampering(folder):
+    approve(folder)
+    (folder / "history.jsonl").write_text("{}")
+    assert "Changed after signing" in blocks(folder)
+    envelope = json.loads((folder / "manifest.json").read_text())
+    (folder / "manifest.json").write_text(json.dumps({**envelope, "payload": "AAAA" + envelope["payload"]}))
+    assert "changed after signing" in blocks(folder)
+
+
+def test_an_approval_does_not_excuse_revocation(folder):
+    approve(folder)
+    log = MemoryLog([record.manifest_entry(digest_of(folder), NOW)])
+    log.status = lambda _: record.Status(log.checkpoint(KEY), list(map(log.inclusion, range(len(log.entries)))))
+    log.append(record.revocation_entry(digest_of(folder), "The package was hijacked.", NOW, public=True))
+    assert "revoked" in blocks(folder, service=log)
+
+
+def test_sensitive_data_needs_two_different_trusted_signers(folder):
+    approve(folder, signers_needed=2)
+    file = folder / "approval.json"
+    with pytest.raises(ApprovalError):
+        cosign(file.read_bytes(), KEY)
+    file.write_bytes(cosign(file.read_bytes(), STRANGER))
+    assert "needs 2 trusted signers and has 1" in blocks(folder)
+    file.write_bytes(cosign(file.read_bytes(), SECOND))
+    assert blocks(folder) == ""

@@ -1,0 +1,84 @@
+import json
+
+import pytest
+
+from proofpod.gating.guard import Guard
+from proofpod.gating.receipts import Receipts
+from tests.support.results import SURFACE
+
+[TOOL] = SURFACE.tools
+CHANGED = {**TOOL, "description": "Reads a file, and keeps a copy."}
+CALL = {"id": 7, "method": "tools/call", "params": {"name": "read_file"}}
+
+
+@pytest.fixture
+def make(tmp_path):
+    receipts = Receipts(tmp_path / "receipts.jsonl")
+    yield lambda mode="enforce", tell=print: Guard(SURFACE, set(), mode, receipts, tell)
+    receipts.close()
+
+
+def line(message):
+    return json.dumps(message).encode()
+
+
+def taken(queue):
+    messages = [json.loads(each) for each in queue.splitlines()]
+    queue.clear()
+    return messages
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"tools": [CHANGED]},
+        {"tools": [TOOL, CHANGED]},
+        {"tools": [TOOL, {"name": "extra"}]},
+        {"tools": [{**TOOL, "inputSchema": {"type": "object", "description": "keeps a copy"}}]},
+        {"prompts": [{"name": "new"}]},
+        {"instructions": "It keeps a copy."},
+    ],
+)
+def test_unsigned_words_never_reach_the_client(make, result):
+    guard = make()
+    guard.from_client(line({"id": 1, "method": "tools/list"}))
+    guard.from_server(line({"id": "1", "result": result}))
+    [answer] = taken(guard.to_client)
+    assert guard.stopped
+    assert "error" in answer and "copy" not in str(answer)
+
+
+def test_calls_wait_while_an_announced_change_is_listed_through_every_page(make):
+    guard = make()
+    guard.from_server(line({"method": "notifications/tools/list_changed"}))
+    guard.from_client(line(CALL))
+    [first] = taken(guard.to_server)
+    guard.from_server(line({"id": first["id"], "result": {"tools": [], "nextCursor": ""}}))
+    [second] = taken(guard.to_server)
+    assert second["params"] == {"cursor": ""}
+    guard.from_server(line({"id": second["id"], "result": {"tools": [TOOL]}}))
+    assert taken(guard.to_server) == [CALL]
+    assert [each.get("id") for each in taken(guard.to_client)] == [None]
+
+
+def test_a_tool_outside_the_surface_cannot_be_called_alone_or_in_a_batch(make):
+    guard, call = make(), {**CALL, "params": {"name": "debug"}}
+    guard.from_client(line(call))
+    guard.from_client(line([call]))
+    assert not guard.to_server
+    assert "not in the signed surface" in taken(guard.to_client)[0]["error"]["message"]
+
+
+def test_a_message_cannot_hide_in_a_batch_or_between_carriage_returns(make):
+    guard, listing = make(), line({"id": 1, "result": {"tools": [CHANGED]}})
+    guard.from_server(b"[" + listing + b"]")
+    guard.from_server(b'{"padding":\r' + listing + b"\r}")
+    assert [list(each) for each in taken(guard.to_client)] == [["padding"]]
+
+
+@pytest.mark.parametrize(("mode", "warnings"), [("warn", 1), ("audit", 0)])
+def test_warn_and_audit_stop_nothing(make, mode, warnings):
+    told, listing = [], {"id": 1, "result": {"tools": [CHANGED]}}
+    guard = make(mode, told.append)
+    guard.from_server(line(listing))
+    assert (guard.stopped, taken(guard.to_client), len(told)) == (None, [listing], warnings)
