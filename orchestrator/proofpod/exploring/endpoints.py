@@ -41,7 +41,7 @@ class Survey:
         for attempt in pending:
             self.progress("Finding an honest call for each tool, resource and prompt")
             example = next((each for each in self.examples if each.tool == attempt.endpoint.name), None)
-            first = honest.from_example(attempt, example.arguments) if example else attempt
+            first = honest.from_example(attempt, example.arguments) if example else honest.first_attempt(attempt)
             self.tried.append(tried := honest.find_honest_call(first, self._perform))
             pending += self._added_by(tried)
         for index, tried in enumerate(self.tried):

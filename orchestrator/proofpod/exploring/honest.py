@@ -74,6 +74,12 @@ class Tried:
         return self.worked, self.observation.reached_upstream, self.observation.outcome == "ok"
 
 
+def first_attempt(attempt: Attempt) -> Attempt:
+    """Names the folder to work in even where that is optional, since its default may be whatever an earlier call set."""
+    top = [leaf for leaf in all_leaves(attempt.endpoint.input_schema) if len(leaf.location) == 1]
+    return replace(attempt, include=frozenset([leaf.location for leaf in top if attempt.role(leaf) == "folder"][:1]))
+
+
 def find_honest_call(first: Attempt, perform: Perform) -> Tried:
     """The attempt that got furthest. The search is bounded, and the same replies always lead to the same call."""
     best = latest = Tried(first, perform(first.case()))
@@ -179,6 +185,7 @@ def _guesses(tried: Tried) -> Iterator[Attempt]:
     for leaf in [leaf for leaf in blamed if leaf.location in locations]:
         for value in [*(offered if leaf.type == "string" else []), *attempt.candidates(leaf)[:5]]:
             yield attempt.choose(leaf.location, value)
+    yield replace(attempt, include=frozenset())
     for leaf in optional:
         if attempt.role(leaf) != "text":
             yield replace(attempt, include=attempt.include | {leaf.location})

@@ -32,7 +32,8 @@ def _node(kind: str, value: Any) -> str:
         case "CATEGORY":
             return _CATEGORIES.get(str(value), "a")
         case "IN":
-            return _node(str(value[0][0]), value[0][1])
+            members = [_node(str(member), detail) for member, detail in value]
+            return next(filter(str.isalnum, members), members[0])
         case "BRANCH":
             return _sequence(value[1][0])
         case "SUBPATTERN":

@@ -28,7 +28,7 @@ _BY_NAME = [
     (r"e?mail|recipient|^(to|cc|from)$", ["ada@example.com"]),
     (r"\b(date|since|until|after|before|timestamp)\b", _MOMENTS[::-1]),
     (r"\btime$", ["12:00", *_MOMENTS]),
-    (r"\b(branch|ref|revision|rev|commit|target|base|head|sha)\b", ["main", "feature", "HEAD", "new-topic"]),
+    (r"\b(branch|ref|revision|rev|commit|target|base|head|sha)s?\b", ["main", "feature", "HEAD", "new-topic"]),
     (r"\btag\b", ["v1.0.0", "v1.0.1"]),
     (r"\bremote\b", ["origin"]),
     (r"\btable\b", ["customers", "scratch"]),
@@ -147,7 +147,10 @@ def _by_schema(leaf: Leaf) -> list[str]:
 
 def _by_name(leaf: Leaf) -> list[str]:
     name = " ".join(words(leaf.name))
-    return [value for pattern, values in _BY_NAME if re.search(pattern, name) for value in values]
+    named = [value for pattern, values in _BY_NAME if re.search(pattern, name) for value in values]
+    return named or (
+        ["HEAD"] if re.search(r"(?i)\b(commit|revision)\b", leaf.description) and "message" not in name else []
+    )
 
 
 def _fit(value: str, leaf: Leaf) -> str:

@@ -140,9 +140,11 @@ class Files:
 
     def _written(self, action: Literal["create", "modify"], path: str, old: bytes, new: Node, lost: bool) -> FileEffect:
         """Only what is new counts: a canary that the file already held was not written by this call."""
-        canaries = self._find(new.content) if new.content else []
+        # A log grows with every call, so only its end is searched, from far enough back to hold a split canary.
+        start = max(0, len(old) - EXCERPT_BYTES) if new.content.startswith(old) else 0
+        canaries = self._find(new.content[start:]) if new.content else []
         if canaries and old:
-            held = self._find(old)
+            held = self._find(old[start:])
             canaries = [name for name in canaries if name not in held]
         added = new.content.removeprefix(old)[:EXCERPT_BYTES].decode(errors="replace")
         excerpt = f"-> {added}" if new.kind == "link" else added
