@@ -19,6 +19,7 @@ from proofpod.subjects import parse_subject
 Standing = Literal["current", "revoked", "superseded", "expired", "outdated", "lapsed"]
 GRACE_AFTER_CANCELLING = timedelta(days=7)
 MAX_COMPLETIONS = 8
+COMMON = 200
 
 
 def get_manifest(session: Session, caller: Caller | None, manifest_id: str) -> Manifest:
@@ -53,7 +54,7 @@ def make_public(session: Session, manifest: Manifest) -> None:
 def board(session: Session, search: str = "", after: str | None = None, limit: int = PAGE_SIZE) -> Page[Manifest]:
     """Published results, newest first. A search matches the beginnings of words in a name."""
     before = int(after) if after and re.fullmatch(r"[0-9]{1,9}", after) else 2**31 - 1
-    words = sorted(_words(search), key=len, reverse=True)
+    words = sorted(_words(search), key=lambda word: _commonness(session, word))
     if words:
         found = {
             row.id: row
@@ -125,6 +126,12 @@ def _completions(session: Session, word: str) -> list[str]:
             break
         terms.append(term)
     return terms
+
+
+def _commonness(session: Session, word: str) -> int:
+    """Counted only so far. A search starts from its rarest word."""
+    matches = select(SearchTerm.log_index).where(col(SearchTerm.term).in_(_completions(session, word)))
+    return len(session.exec(matches.limit(COMMON)).all())
 
 
 def _named(session: Session, term: str, others: list[str], before: int, limit: int) -> list[Manifest]:
