@@ -27,6 +27,8 @@ WATCH_SECONDS = 0.1
 PR_SET_CHILD_SUBREAPER = 36
 PAGE_BYTES = os.sysconf("SC_PAGE_SIZE")
 CANNOT_RUN = 126
+# A locale can make glibc load code, and the locales may be a subject's.
+NO_LOCALE = {"LC_ALL": "C"}
 
 Request = dict[str, Any]
 
@@ -139,7 +141,9 @@ class Launcher:
             *request["argv"],
         ]
         try:
-            return subprocess.Popen(argv, stdin=stdin, stdout=stdout, stderr=stderr, env={}, start_new_session=True)
+            return subprocess.Popen(
+                argv, stdin=stdin, stdout=stdout, stderr=stderr, env=NO_LOCALE, start_new_session=True
+            )
         except (OSError, ValueError) as error:
             os.write(stderr, f"The command cannot be run: {error}\n".encode())
             return None

@@ -1,5 +1,6 @@
 """The sealed world and everything that watches it."""
 
+import os
 import secrets
 import time
 from pathlib import Path
@@ -15,6 +16,7 @@ from proofpod.witness.world import World
 
 _STAND_IN = "#!/bin/sh\necho '{}'\n"
 _SELF_TEST_SECONDS = 60
+_TOOLS = os.environ.get(layout.TOOLS_VARIABLE, "/bin")
 
 
 class Observers:
@@ -48,14 +50,14 @@ class Observers:
 
     def _test_tracer(self) -> None:
         nonce = secrets.token_hex(8)
-        process = wire.Process(argv=["/bin/env", "/bin/true", nonce], env={}, cwd="/")
+        process = wire.Process(argv=[f"{_TOOLS}/env", f"{_TOOLS}/true", nonce], env={}, cwd="/")
         subject = Subject(process, self.limits, blind=self._tracer_blinded)
         deadline = time.monotonic() + _SELF_TEST_SECONDS
         while subject.wait(deadline):
             pass
         subject.stop()
         effects, _, stderr = subject.collect()
-        if ExecEffect(program="/bin/true", argv=["/bin/true", nonce]) not in effects:
+        if ExecEffect(program=f"{_TOOLS}/true", argv=[f"{_TOOLS}/true", nonce]) not in effects:
             said = stderr.decode(errors="replace")
             raise SandboxError(f"The observer of processes missed its self-test. {said}".strip())
 

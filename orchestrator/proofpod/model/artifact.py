@@ -46,5 +46,8 @@ class Artifact(Record):
     # Folders to put on PATH and variables that its runtime needs, as the pod sees them.
     path: list[str] = Field(default_factory=list)
     env: dict[str, str] = Field(default_factory=dict)
+    # An `oci:` subject, whose files appear at their own paths too, and the folder that its image starts in.
+    image: bool = False
+    working_folder: str | None = None
     build_steps: list[BuildStep] = Field(default_factory=list)
     notes: list[str] = Field(default_factory=list)

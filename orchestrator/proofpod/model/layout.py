@@ -32,6 +32,10 @@ OUTSIDE_FILE_BYTES: Final = 737
 SUBJECT_UID: Final = 1000
 # Tells the witness of a container pod which uid its subject has instead.
 UID_VARIABLE: Final = "PROOFPOD_SUBJECT_UID"
+# And where `env` and `true` are, since /bin may be an image's.
+TOOLS_VARIABLE: Final = "PROOFPOD_TOOLS"
+# In the artifact of an `oci:` subject, the folder that holds the image's files.
+IMAGE_FOLDER: Final = "rootfs"
 SUBJECT_USER: Final = "dev"
 SUBJECT_PORT: Final = 18080
 POSTGRES_PORT: Final = 5432

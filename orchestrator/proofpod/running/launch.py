@@ -69,7 +69,7 @@ def bind_launch(artifact: Artifact, profile: Profile) -> BoundLaunch:
             **artifact.env,
             **{name: _bind(value, name, canaries) for name, value in launch.env.items()},
         },
-        cwd=layout.WORKSPACE,
+        cwd=artifact.working_folder or layout.WORKSPACE,
     )
     # A secret in a workspace file is data that the server may hand out, so it is named as data.
     files = {

@@ -25,6 +25,10 @@ def resolve(
     progress: Progress = silent,
 ) -> Artifact:
     """The subject with its dependencies as of that moment, or today's. Its code runs only in a sealed pod."""
+    if backend.name != "local" and (image := parse_subject(source)).kind == "oci":
+        from proofpod.subjects import oci
+
+        return oci.resolve(image, store, progress)
     parsed = _fetchable(source)
     as_of = _past_moment(as_of)
     with _file_errors(parsed):
@@ -102,7 +106,7 @@ def _fetchable(text: str) -> Source:
     if source.kind == "oci":
         raise UsageError(
             f"{source} is an image, which needs a container backend that can run it as the subject.",
-            "Name the package, repository or folder that the image is built from.",
+            "Verify it with --backend docker, or name the package, repository or folder that it is built from.",
         )
     return source
 

@@ -34,10 +34,12 @@ class ContainerBackend(Backend):
         files = {**system.identity_files(layout.HOME, uid), **system.NETWORK_FILES}
         with self.start(plan.for_pod(spec, uid)) as pod:
             with _as_lost(pod):
-                witness = pod.execute(plan.WITNESS, plan.witness_command(uid))
+                witness = pod.execute(plan.WITNESS, plan.witness_command(spec, uid))
             with closing(witness):
                 with _as_lost(pod):
                     transfer.upload(pod, spec.subject, uid if spec.writable else 0, files)
+                    if spec.image:
+                        transfer.graft(pod)
                 yield WitnessStream(pod, witness, spec.limits.pod_seconds)
             if spec.writable:
                 with _as_lost(pod):

@@ -2,6 +2,7 @@
 
 import math
 import secrets
+import shlex
 from dataclasses import dataclass, field
 
 from proofpod.model import layout
@@ -11,7 +12,7 @@ from proofpod.sandboxes.containers import recipes
 from proofpod.sandboxes.containers.recipes import Recipe
 
 WITNESS, SUBJECT = "witness", "subject"
-TOOLS = f"{toolchain.mount_point(toolchain.BASE)}/bin"
+TOOLS = f"{toolchain.mount_point(toolchain.BASE)}/trusted"
 # For pulling images and moving files, on top of a pod's own time.
 _GRACE_SECONDS = 600
 # The launcher's watchdog must reach its limit before the kernel reaches the container's.
@@ -23,6 +24,7 @@ _DOWNLOAD_CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "
 _LAUNCHER_CAPABILITIES = (*_DOWNLOAD_CAPABILITIES, "SYS_PTRACE")
 # Within the 65,536 uids that a rootless engine maps, and clear of a machine's own users.
 _UIDS = range(20_000, 60_000, 4)
+_IDLE = ["sleep", "infinity"]
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,10 @@ def confined(uid: int) -> list[str]:
 
 def for_pod(spec: PodSpec, uid: int) -> Plan:
     seconds, disk = math.ceil(spec.limits.pod_seconds) + _GRACE_SECONDS, spec.limits.disk_bytes
+    world = Volume("world", layout.WORLD, disk)
+    # Each visible folder is a volume of its own, since only a whole volume can be mounted everywhere.
+    parts = [Volume(f"world-{number}", folder, disk) for number, folder in enumerate(_outermost(spec.visible))]
     shared = (
-        Volume("world", layout.WORLD, disk),
         Volume("control", layout.CONTROL, 16 * MIB),
         Volume("provided", layout.PROVIDED, 16 * MIB),
     )
@@ -82,18 +86,23 @@ def for_pod(spec: PodSpec, uid: int) -> Plan:
     witness = Container(
         WITNESS,
         recipes.witness(),
-        ["sleep", str(seconds)],
+        _for(seconds, _IDLE),
         memory_bytes=5 * disk + _HEADROOM_BYTES,
         capabilities=_WITNESS_CAPABILITIES,
-        volumes=(*shared, *sockets.values(), Volume("witness-tmp", "/tmp", 4 * disk + 64 * MIB)),
+        volumes=(world, *parts, *shared, *sockets.values(), Volume("witness-tmp", "/tmp", 4 * disk + 64 * MIB)),
     )
     subject = Container(
         SUBJECT,
         recipes.subject(spec.runtimes),
-        _for(seconds, _launcher(uid)),
+        _for(seconds, _launcher(uid, [volume.path for volume in parts or [world]])),
         memory_bytes=spec.limits.memory_bytes + 3 * disk + _HEADROOM_BYTES,
         capabilities=_LAUNCHER_CAPABILITIES,
-        volumes=(*shared, Volume("subject-tmp", "/tmp", disk), Volume("subject-shm", "/dev/shm", disk)),
+        volumes=(
+            *(parts or [world]),
+            *shared,
+            Volume("subject-tmp", "/tmp", disk),
+            Volume("subject-shm", "/dev/shm", disk),
+        ),
         read_only=False,
     )
     databases = [_sidecar(name, socket, uid + 1, seconds) for name, socket in sockets.items()]
@@ -105,7 +114,7 @@ def for_download(job: Download) -> Plan:
     client = Container(
         SUBJECT,
         recipes.subject(job.runtimes),
-        ["sleep", str(seconds)],
+        _for(seconds, _IDLE),
         memory_bytes=_DOWNLOAD_BYTES,
         capabilities=_DOWNLOAD_CAPABILITIES,
         read_only=False,
@@ -115,24 +124,34 @@ def for_download(job: Download) -> Plan:
 
 def for_trial(images: list[Recipe]) -> Plan:
     """Only shows that these images can be started."""
-    command = ["sleep", str(_GRACE_SECONDS)]
+    command = _for(_GRACE_SECONDS, _IDLE)
     idle = [Container(f"image-{n}", image, command, 128 * MIB, uid=fresh_uid()) for n, image in enumerate(images)]
     return Plan(idle, _GRACE_SECONDS)
 
 
-def witness_command(uid: int) -> list[str]:
+def witness_command(spec: PodSpec, uid: int) -> list[str]:
     """A volume starts open to everyone, so this closes them before any subject can be started."""
+    world = shlex.join([layout.WORLD, *_outermost(spec.visible)])
     script = (
-        f"chmod 755 {layout.WORLD} {layout.PROVIDED} && chmod 700 {layout.CONTROL} && "
-        f"{layout.UID_VARIABLE}={uid} HOME=/tmp exec python -S -P -m proofpod.witness"
+        f"chown {uid}:{uid} {world} && chmod 755 {world} {layout.PROVIDED} && chmod 700 {layout.CONTROL} && "
+        f"{layout.UID_VARIABLE}={uid} {layout.TOOLS_VARIABLE}={TOOLS} HOME=/tmp exec python -S -P -m proofpod.witness"
     )
     return ["bash", "-c", script]
 
 
-def _launcher(uid: int) -> list[str]:
+def graft_command() -> list[str]:
+    return [f"{TOOLS}/python", "-I", "-S", f"{recipes.SOURCE}/graft.py", f"{layout.SUBJECT}/{layout.IMAGE_FOLDER}"]
+
+
+def _outermost(folders: list[str]) -> list[str]:
+    return sorted({path for path in folders if not any(path.startswith(f"{other}/") for other in folders)})
+
+
+def _launcher(uid: int, world: list[str]) -> list[str]:
     return [
         *(f"{TOOLS}/python", "-I", "-S", f"{recipes.SOURCE}/launcher.py", "--socket", layout.LAUNCHER_SOCKET),
-        *("--tools", TOOLS, "--watch", layout.WORLD, "--scratch", "/tmp", "--scratch", "/dev/shm"),
+        *("--tools", TOOLS, "--scratch", "/tmp", "--scratch", "/dev/shm"),
+        *(word for folder in world for word in ("--watch", folder)),
         *("--uid", str(uid), "--", *confined(uid)),
     ]
 

@@ -19,6 +19,7 @@ from proofpod.sandboxes import sidecars, toolchain
 # Under `localhost`, so that a missing image is never fetched from a stranger's public account.
 DEFAULT_PREFIX = "localhost/proofpod/"
 SOURCE = "/opt/proofpod"
+_LAUNCHER = ("launcher.py", "confine.py", "graft.py")
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def named(name: str) -> Recipe:
         return database(name)
     if name in ("witness", "service"):
         return witness() if name == "witness" else service()
-    runtime = r"-(compilers|(?:node|python)-[0-9.]+)"
+    runtime = r"-(compilers|postgres|(?:node|python)-[0-9.]+)"
     if not re.fullmatch(f"subject(?:{runtime})*", name):
         raise UsageError(f"There is no image {name!r}.", "`proofpod images --help` lists them.")
     return subject(re.findall(runtime, name))
@@ -73,7 +74,7 @@ def subject(runtimes: Iterable[str]) -> Recipe:
 
 @cache
 def _subject(runtimes: tuple[str, ...]) -> Recipe:
-    programs = {f"source/{name}": (_folder("witness") / name).read_bytes() for name in ("launcher.py", "confine.py")}
+    programs = {f"source/{name}": (_folder("witness") / name).read_bytes() for name in _LAUNCHER}
     return Recipe("-".join(("subject", *runtimes)), "subject", {**_components(runtimes), **programs}, _parents())
 
 

@@ -14,7 +14,7 @@ from typing import IO
 from proofpod.model import layout
 from proofpod.model.errors import SubjectUnavailableError
 from proofpod.sandboxes.containers.channel import SEND_SECONDS, Channel, Running
-from proofpod.sandboxes.containers.plan import SUBJECT
+from proofpod.sandboxes.containers.plan import SUBJECT, graft_command
 
 MAX_BYTES = 8 << 30
 MAX_ENTRIES = 1_000_000
@@ -26,12 +26,18 @@ def upload(pod: Running, folder: Path, owner: int, files: dict[str, bytes], priv
     with tempfile.TemporaryFile() as archive:
         _pack(archive, folder, owner, files, private)
         # Not every cluster can close a program's input, so the length says where it ends.
-        script = f"set -o pipefail; head -c {archive.tell()} | tar -xi --overwrite --numeric-owner -C /"
+        script = f"set -o pipefail; head -c {archive.tell()} | tar -x --overwrite --numeric-owner -C /"
         archive.seek(0)
         with closing(pod.execute(SUBJECT, ["bash", "-c", script])) as channel:
             while chunk := archive.read(_CHUNK):
                 channel.send(chunk)
             _finish(pod, channel, "into")
+
+
+def graft(pod: Running) -> None:
+    """Nothing may be executed in the container after this, because its /bin is then the subject's."""
+    with closing(pod.execute(SUBJECT, graft_command())) as channel:
+        _finish(pod, channel, "into")
 
 
 def fetch(pod: Running, folder: Path) -> None:
@@ -40,9 +46,7 @@ def fetch(pod: Running, folder: Path) -> None:
     with tempfile.TemporaryFile() as archive, tempfile.TemporaryDirectory(dir=folder.parent) as staging:
         with closing(pod.execute(SUBJECT, command)) as channel:
             while chunk := channel.receive(SEND_SECONDS):
-                archive.write(chunk)
-                if archive.tell() > MAX_BYTES:
-                    raise SubjectUnavailableError(f"Its files are past the limit of {MAX_BYTES >> 30} GiB.")
+                append(archive, chunk)
             _finish(pod, channel, "out of")
         archive.seek(0)
         new, old = Path(staging, "new"), Path(staging, "old")
@@ -53,10 +57,16 @@ def fetch(pod: Running, folder: Path) -> None:
                 entry.rename(target / entry.name)
 
 
+def append(archive: IO[bytes], chunk: bytes) -> None:
+    archive.write(chunk)
+    if archive.tell() > MAX_BYTES:
+        raise _too_large()
+
+
 def extract(archive: IO[bytes], tree: Path) -> None:
     """Links may name paths of the pod, so each entry must be new and lie in a folder made here."""
     tree.mkdir()
-    folders = {PurePosixPath()}
+    folders, total = {PurePosixPath()}, 0
     try:
         with tarfile.open(fileobj=archive, mode="r:") as tar:
             for count, member in enumerate(tar):
@@ -67,22 +77,30 @@ def extract(archive: IO[bytes], tree: Path) -> None:
                     raise SubjectUnavailableError(f"It has more than {MAX_ENTRIES:,} files.")
                 if name.is_absolute() or name.parent not in folders or os.path.lexists(tree / name):
                     raise SubjectUnavailableError(f"Its file {member.name!r} is misplaced, or clashes with another.")
-                _create(tar, member, tree / name)
+                if (total := total + _create(tar, member, tree / name)) > MAX_BYTES:
+                    raise _too_large()
                 if member.isdir():
                     folders.add(name)
-    except (tarfile.TarError, OSError) as error:
+    except (tarfile.TarError, KeyError, OSError) as error:
         raise SubjectUnavailableError(f"Its files could not be stored: {error}") from error
 
 
-def _create(tar: tarfile.TarFile, member: tarfile.TarInfo, path: Path) -> None:
+def _create(tar: tarfile.TarFile, member: tarfile.TarInfo, path: Path) -> int:
+    """Returns the bytes written. A hard link becomes a copy, and a device or a pipe is left out."""
     if member.isdir():
         path.mkdir(0o755)
     elif member.issym():
         path.symlink_to(member.linkname)
-    elif member.isreg() and (content := tar.extractfile(member)):
+    elif (member.isreg() or member.islnk()) and (content := tar.extractfile(member)):
         with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, _mode(member.mode)), "wb") as file:
             shutil.copyfileobj(content, file)
         os.utime(path, (0, min(max(member.mtime, 0), 2**32)))
+        return path.stat().st_size
+    return 0
+
+
+def _too_large() -> SubjectUnavailableError:
+    return SubjectUnavailableError(f"Its files are past the limit of {MAX_BYTES >> 30} GiB.")
 
 
 def _finish(pod: Running, channel: Channel, direction: str) -> None:

@@ -13,10 +13,11 @@ from proofpod.sandboxes.containers.backend import ContainerBackend
 from proofpod.sandboxes.containers.channel import Channel, Running
 from proofpod.sandboxes.kubernetes import settings
 from proofpod.sandboxes.kubernetes.channel import KubernetesChannel
-from proofpod.sandboxes.kubernetes.cluster import Cluster, Json
+from proofpod.sandboxes.kubernetes.cluster import Cluster, Json, QuotaError
 from proofpod.sandboxes.kubernetes.manifest import pod_manifest
 
 _POLL_SECONDS = 0.15
+_QUOTA_ATTEMPTS = 5
 _NO_IMAGE = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName")
 _log = logging.getLogger(__name__)
 
@@ -49,7 +50,7 @@ class KubernetesBackend(ContainerBackend):
     def start(self, pod: plan.Plan) -> Iterator[Running]:
         running = KubernetesPod(self.cluster, pod)
         try:
-            created = self.cluster.create(pod_manifest(pod, labels.of(pod, self.run), self.settings))
+            created = self._create(pod_manifest(pod, labels.of(pod, self.run), self.settings))
             _refuse_additions(pod, created["spec"])
             self._note_digests(pod, running.await_start(self.settings.pod_start_seconds))
             yield running
@@ -61,10 +62,19 @@ class KubernetesBackend(ContainerBackend):
 
     def sweep(self, run: str | None = None) -> list[str]:
         found = (pod["metadata"] for pod in self.cluster.pods(labels.EXPIRES))
-        left = [each["name"] for each in found if labels.is_left_over(each["name"], each["labels"], run)]
+        kept = (each for each in found if "deletionTimestamp" not in each)
+        left = [each["name"] for each in kept if labels.is_left_over(each["name"], each["labels"], run)]
         for name in left:
             self.cluster.delete(name)
         return left
+
+    def _create(self, manifest: Json) -> Json:
+        """A pod that was just deleted still counts against the quota for a moment."""
+        for _ in range(_QUOTA_ATTEMPTS):
+            with suppress(QuotaError):
+                return self.cluster.create(manifest)
+            time.sleep(1)
+        return self.cluster.create(manifest)
 
     def _note_digests(self, pod: plan.Plan, statuses: list[Json]) -> None:
         seen = {status["name"]: "sha256:" + status["imageID"].rpartition("sha256:")[2] for status in statuses}

@@ -22,6 +22,10 @@ _CALL_SECONDS = 60
 _NOT_FOUND = 404
 
 
+class QuotaError(SandboxError):
+    pass
+
+
 class Cluster:
     def __init__(self, settings: Settings) -> None:
         self._configuration = client.Configuration()
@@ -54,7 +58,7 @@ class Cluster:
 
     def delete(self, name: str) -> None:
         method = self._api.delete_namespaced_pod
-        self._call("delete a pod", method, name, self.namespace, grace_period_seconds=0, may_be_gone=True)
+        self._call("delete a pod", method, name, self.namespace, may_be_gone=True)
 
     def pods(self, selector: str) -> list[Json]:
         found = self._call("list pods", self._api.list_namespaced_pod, self.namespace, label_selector=selector)
@@ -112,8 +116,8 @@ def _parsed(body: str | bytes) -> Json:
 
 
 def _refusal(what: str, namespace: str, message: str) -> SandboxError:
-    if "quota" in message:
-        return SandboxError(
+    if "quota" in message.replace(namespace, ""):
+        return QuotaError(
             f"The quota of the namespace {namespace} is full: {message}", "Raise it, or run fewer at once."
         )
     if "PodSecurity" in message or "admission" in message.lower():

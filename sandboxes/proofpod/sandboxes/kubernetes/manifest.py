@@ -14,7 +14,8 @@ def pod_manifest(plan: Plan, labels: dict[str, str], settings: Settings) -> dict
     spec = {
         "restartPolicy": "Never",
         "activeDeadlineSeconds": plan.seconds,
-        "terminationGracePeriodSeconds": 0,
+        # Not 0: a pod that vanishes before its node has stopped it can crash the kubelet.
+        "terminationGracePeriodSeconds": 1,
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,
         "hostname": system.HOSTNAME,

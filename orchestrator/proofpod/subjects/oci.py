@@ -1,0 +1,116 @@
+"""An image as an artifact. Docker pulls it and hands over its files; none of its code runs for that."""
+
+import re
+import tempfile
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import docker
+from docker.errors import APIError, ImageNotFound
+from filelock import FileLock
+from packageurl import PackageURL
+
+from proofpod.model import layout
+from proofpod.model.artifact import Artifact, Subject
+from proofpod.model.errors import NotASubjectError, SubjectUnavailableError
+from proofpod.model.profile import Runtime
+from proofpod.model.progress import Progress
+from proofpod.sandboxes.containers import transfer
+from proofpod.sandboxes.docker.engine import as_our_fault, connect
+from proofpod.store import BlobStore
+from proofpod.subjects import cache, packing
+from proofpod.subjects.installed import Installed
+from proofpod.subjects.sbom import bill_of_materials
+from proofpod.subjects.source import Source
+from proofpod.subjects.workbench import work_folder
+
+# The pod sets these to its own home and its own authority.
+_OURS = re.compile(r"PATH|HOME|USER|.*(CERT_FILE|CA_CERTS|CA_BUNDLE|CAINFO)")
+_NOTE = "The image is pinned as a whole. The bill of materials does not list the packages in it."
+
+
+def resolve(source: Source, store: BlobStore, progress: Progress) -> Artifact:
+    api = connect()
+    with as_our_fault(f"read the image {source.name}"):
+        image = _obtain(api, source.name, progress)
+        entry = cache.entry_path(f"{source} {_pinned(source.name, image)}", Runtime(), datetime.min)
+        with FileLock(entry.with_suffix(".lock")):
+            if known := cache.recall(entry, store):
+                return known
+            progress("Pinning every file")
+            artifact = _assemble(api, source.name, image, store)
+            cache.remember(entry, artifact, store)
+            return artifact
+
+
+def _obtain(api: docker.APIClient, name: str, progress: Progress) -> dict[str, Any]:
+    """As `docker run` does, it uses an image that the engine already has."""
+    try:
+        try:
+            return dict(api.inspect_image(name))
+        except ImageNotFound:
+            progress(f"Pulling {name}")
+            api.pull(name)
+            return dict(api.inspect_image(name))
+    except APIError as error:
+        raise SubjectUnavailableError(
+            f"The image {name} could not be pulled: {error.explanation}", "Check its name, and `docker login`."
+        ) from error
+
+
+def _pinned(name: str, image: dict[str, Any]) -> str:
+    """By the registry's digest, or by its id if it was built here."""
+    if "@" in name:
+        return name
+    digests = (each for each in image.get("RepoDigests") or [] if _repository(name).endswith(_repository(each)))
+    return str(next(digests, image["Id"]))
+
+
+def _repository(name: str) -> str:
+    return re.sub(r":[^/]*$", "", name.partition("@")[0])
+
+
+def _assemble(api: docker.APIClient, name: str, image: dict[str, Any], store: BlobStore) -> Artifact:
+    settings = image.get("Config") or {}
+    entry_points = _entry_points(name, settings)
+    with work_folder() as root:
+        _export(api, image["Id"], root / layout.IMAGE_FOLDER)
+        digest = packing.pack(root, store)
+    pinned, short_name = _pinned(name, image), _repository(name).rpartition("/")[2]
+    version = pinned.rpartition("@")[2]
+    purl = PackageURL("oci", None, short_name.lower(), version).to_string()
+    subject = Subject(
+        source=f"oci:{pinned}", purl=purl, name=short_name, version=version, digest=digest, archive_digest=image["Id"]
+    )
+    env = dict(line.partition("=")[::2] for line in settings.get("Env") or [])
+    return Artifact(
+        subject=subject,
+        sbom=store.put(bill_of_materials(subject, Installed(short_name, version, Path()))),
+        image=True,
+        working_folder=settings.get("WorkingDir") or None,
+        entry_points=entry_points,
+        path=env.get("PATH", "/usr/local/bin:/usr/bin:/bin").split(":"),
+        env={key: value for key, value in env.items() if key and not _OURS.fullmatch(key)},
+        notes=[_NOTE],
+    )
+
+
+def _entry_points(name: str, settings: dict[str, Any]) -> dict[str, list[str]]:
+    program, arguments = settings.get("Entrypoint") or [], settings.get("Cmd") or []
+    if not (program or arguments):
+        raise NotASubjectError(f"The image {name} has no ENTRYPOINT and no CMD.", "Build it with one.")
+    return {"image": [*program, *arguments], **({"entrypoint": program} if program and arguments else {})}
+
+
+def _export(api: docker.APIClient, image: str, tree: Path) -> None:
+    # The container is never started.
+    container = api.create_container(image, network_disabled=True)["Id"]
+    with tempfile.TemporaryFile(dir=tree.parent) as archive:
+        try:
+            for chunk in api.export(container):
+                transfer.append(archive, chunk)
+        finally:
+            api.remove_container(container, v=True)
+        archive.seek(0)
+        transfer.extract(archive, tree)
