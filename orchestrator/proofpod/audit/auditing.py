@@ -104,8 +104,8 @@ def _report(
         raise NotASubjectError(
             "It holds no SKILL.md and no sign of an MCP server.", "Name the server's or the skill's folder."
         )
-    for path in sorted(analysis.unfinished):
-        files.not_read(path, "parts of it are too long or nested too deeply to follow")
+    for path in sorted(analysis.unfinished | {module.path for module in modules if module.is_garbled}):
+        files.not_read(path, "parts of it are malformed, too long or nested too deeply")
     kind = subject.purl.removeprefix("pkg:").partition("/")[0]
     found = [
         *analysis.findings,

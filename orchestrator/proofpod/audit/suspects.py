@@ -7,7 +7,7 @@ from pathlib import Path
 from proofpod.model import places
 from proofpod.model.artifact import Artifact
 from proofpod.model.base import digest_json
-from proofpod.model.extras import INVARIANT_OF_SINK, AuditSummary, Suspicion
+from proofpod.model.extras import INVARIANT_OF_SINK, AuditSummary, SuspectSink, Suspicion
 from proofpod.model.text import shorten
 
 MAX_CODE_BYTES = 600_000
@@ -56,6 +56,6 @@ def _read(folder: Path, *, is_skill: bool) -> AuditSummary:
 def _suspicions(flows: list[tuple[str, str, str, str, int]], is_skill: bool) -> Iterator[Suspicion]:
     for tool, argument, reached, file, line in flows:
         numbered = argument == "argv" or argument.startswith("$")
-        sink = next((known for known in INVARIANT_OF_SINK if known == reached), "program")
+        sink: SuspectSink = next((known for known in INVARIANT_OF_SINK if known == reached), "program")
         if is_skill or not numbered:
             yield Suspicion(tool=tool, argument="" if numbered else argument, sink=sink, place=f"{file}:{line}")

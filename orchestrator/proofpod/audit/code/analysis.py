@@ -31,7 +31,8 @@ class Analysis:
     def attempt(self, path: str, work: Callable[[], object]) -> None:
         try:
             work()
-        except (TooMuchWorkError, RecursionError):
+        # A broken file can give a node fewer parts than its grammar promises.
+        except (TooMuchWorkError, RecursionError, IndexError):
             self.unfinished.add(path)
 
 

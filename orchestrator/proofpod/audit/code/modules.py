@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from ast_grep_py import SgNode, SgRoot
+from ast_grep_py import Rule, SgNode, SgRoot
 
 from proofpod.audit.code.syntax import FUNCTIONS, Form, children, field, lower, parameters, text_of
 
@@ -56,8 +56,13 @@ class Module:
     def find(self, kinds: list[str], pattern: str = "") -> list[SgNode]:
         if not kinds:
             return []
-        rule = {"any": [{"kind": kind} for kind in kinds], **({"regex": pattern} if pattern else {})}
-        return self.root.find_all({"rule": rule})  # type: ignore[typeddict-item]
+        alternatives: list[Rule] = [{"kind": kind} for kind in kinds]
+        return self.root.find_all(any=alternatives, regex=pattern) if pattern else self.root.find_all(any=alternatives)
+
+    @property
+    def is_garbled(self) -> bool:
+        """The parser recovers from a few unknown constructs, but not from a quarter of the file."""
+        return any(4 * len(node.text()) > len(self.text) for node in self.find(["ERROR"]))
 
     def function(self, node: SgNode) -> Function:
         return self._functions.get(_span(node)) or Function(self, node)
