@@ -15,6 +15,7 @@ from proofpod.cli.commands import (
     images,
     init,
     key,
+    probe,
     replay,
     review,
     serve,
@@ -49,6 +50,7 @@ def _root(
 
 app.command()(verify.verify)
 app.command()(audit.audit)
+app.command()(probe.probe)
 app.command()(check.check)
 app.command()(bundle.bundle)
 app.command()(replay.replay)

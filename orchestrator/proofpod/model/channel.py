@@ -18,6 +18,7 @@ from proofpod.model.mcp_http import EVENT_END, events, origin_of, response_in
 MAX_BODY_BYTES = 2 << 20
 REMOVED = "[removed]"
 _CHUNK = 1 << 16
+_DISTINCT_CHARACTERS = 16
 # Takes a scheme, a host and a port. Raises OSError.
 Connect = Callable[[str, str, int], socket.socket]
 
@@ -133,7 +134,8 @@ class Channels:
         return Channel(self._connect, request, token)
 
     def _without_tokens(self, text: str) -> str:
-        for token in self._tokens.values():
+        # A short token may be an ordinary word, and removing that would garble the reply before it is judged.
+        for token in (token for token in self._tokens.values() if len(token) >= _DISTINCT_CHARACTERS):
             text = text.replace(token, REMOVED).replace(quote(token, safe=""), REMOVED)
         return text
 

@@ -1,0 +1,72 @@
+"""Finds out how an endpoint speaks MCP, or that it does not."""
+
+from proofpod.httpchecks.base import result_of
+from proofpod.httpchecks.visit import Caller, Route, Visit
+from proofpod.model.errors import NotASubjectError, SubjectUnavailableError, UsageError
+from proofpod.model.http import HttpReply, Target
+from proofpod.model.mcp_http import MODERN_VERSION, as_list, joined, origin_of
+from proofpod.model.text import shorten
+from proofpod.probing.guard import AddressRefusedError, Destination
+from proofpod.probing.order import NotAuthorizedError, ProbeOrder
+from proofpod.probing.sender import GuardedSender
+
+MAX_REDIRECTS = 3
+
+
+def locate(order: ProbeOrder, sender: GuardedSender) -> tuple[Target, bool]:
+    """The target, and whether it shook hands. One that only asks for a token did not."""
+    url = order.url
+    for _ in range(MAX_REDIRECTS + 1):
+        remote = _admitted(sender, url).remote
+        if origin_of(url) != origin_of(order.url):
+            raise UsageError(f"It redirects to {shorten(url)}.", "Probe that address, if your authorization covers it.")
+        visit = Visit(sender, Target(url=url, credentials=list(order.tokens), remote=remote))
+        target = _shake_hands(visit)
+        replies = [exchange.reply for exchange in visit.leave().exchanges]
+        sender.close_streams()
+        if target:
+            return target, True
+        if not (300 <= replies[0].status < 400 and (url := joined(url, replies[0].headers.get("location", "")))):
+            _require_challenge(order, replies)
+            return visit.target, False
+    raise SubjectUnavailableError(f"It redirects more than {MAX_REDIRECTS} times.", "Give the endpoint's final URL.")
+
+
+def _admitted(sender: GuardedSender, url: str) -> Destination:
+    _, host, port = origin_of(url) or ("", "", 0)
+    try:
+        return sender.destination(host, port)
+    except AddressRefusedError as error:
+        raise NotAuthorizedError(f"{shorten(str(error), 400)}. Nothing was sent to it.") from error
+    except OSError as error:
+        raise SubjectUnavailableError(
+            f"{shorten(host)} cannot be found: {error.strerror}.", "Check the URL."
+        ) from error
+
+
+def _shake_hands(visit: Visit) -> Target | None:
+    url = visit.target.url
+    visit.hello("modern", Caller(Route("modern", url, modern=True)))
+    first = visit.exchanges[-1].reply
+    if MODERN_VERSION in as_list(result_of(first).get("supportedVersions")):
+        return visit.target.model_copy(update={"era": "modern"})
+    if visit.hello("legacy", Caller(Route("legacy", url))):
+        return visit.target
+    if not first.status and not visit.exchanges[-1].reply.status:
+        raise SubjectUnavailableError(f"The server did not answer: {shorten(first.error)}.", "Check the URL.")
+    if visit.hello("sse", Caller(Route("sse", url, sse=True))):
+        return visit.target.model_copy(update={"transport": "sse"})
+    return None
+
+
+def _require_challenge(order: ProbeOrder, replies: list[HttpReply]) -> None:
+    statuses = [reply.status for reply in replies]
+    if 401 in statuses or 403 in statuses:
+        if order.tokens:
+            raise SubjectUnavailableError("The server refused the token.", "Give a current one, or none.")
+        return
+    if 429 in statuses or min(statuses) >= 500:
+        raise SubjectUnavailableError(f"The server answers HTTP {max(statuses)}.", "Try again later.")
+    raise NotASubjectError(
+        f"It answers HTTP {statuses[0]}, but speaks no MCP at this path.", "Give the endpoint, often /mcp or /sse."
+    )

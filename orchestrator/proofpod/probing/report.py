@@ -1,0 +1,79 @@
+"""What a probe found, with its digest and its signature."""
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Final, Literal
+
+from proofpod.httpchecks.base import Status
+from proofpod.model.base import Digest, Record, canonical_json, digest_json
+from proofpod.model.http import Exchange, Target
+from proofpod.model.result import SEVERITIES, Severity
+from proofpod.probing.order import Authorization
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+PREDICATE_TYPE: Final = "urn:proofpod:probe-report:v1"
+SCOPE: Final = (
+    "No side effects were observed: a probe sees only replies, and cannot watch files, processes, databases or the "
+    "server's own requests. This is not a Trust Manifest."
+)
+ProbeVerdict = Literal["pass", "inconclusive", "fail"]
+
+
+class CheckResult(Record):
+    id: str
+    status: Status
+    # Only a FAIL has these.
+    severity: Severity | None = None
+    technique: str = ""
+    cwe: int | None = None
+    fix: str = ""
+    summary: str
+    # False when the server lacks what the check is about.
+    applies: bool = True
+    # The one that shows a FAIL comes first.
+    exchanges: list[Exchange]
+
+
+class ProbeReport(Record):
+    verdict: ProbeVerdict
+    # Why too little was observed.
+    reasons: list[str]
+    fail_on: Severity
+    target: Target
+    authorization: Authorization
+    scope: str = SCOPE
+    checks: list[CheckResult]
+    tools_permitted: list[str]
+    # OAuth clients that the probe registered and could not remove.
+    clients_left: list[str]
+    requests: int
+    # Of the target, the authorization and what each check concluded. Exchanges, which vary, are left out.
+    digest: Digest
+
+
+def verdict_of(checks: list[CheckResult], reasons: list[str], fail_on: Severity) -> ProbeVerdict:
+    counted = SEVERITIES[SEVERITIES.index(fail_on) :]
+    if any(check.status == "FAIL" and check.severity in counted for check in checks):
+        return "fail"
+    return "inconclusive" if reasons else "pass"
+
+
+def digest_of(target: Target, authorization: Authorization, checks: list[CheckResult]) -> str:
+    concluded = [check.model_dump(exclude={"exchanges"}) for check in checks]
+    return digest_json([target.model_dump(), authorization.model_dump(), concluded])
+
+
+def sign_report(report: ProbeReport, key: "Ed25519PrivateKey") -> bytes:
+    """A DSSE envelope. Its predicate type is its own, so that nothing takes it for a manifest."""
+    from proofpod.manifests.claims import STATEMENT_TYPE
+    from proofpod.manifests.envelope import seal
+
+    issued = datetime.now(UTC).replace(microsecond=0).isoformat()
+    statement = {
+        "_type": STATEMENT_TYPE,
+        "subject": [{"name": report.target.url, "digest": {"sha256": report.digest.removeprefix("sha256:")}}],
+        "predicateType": PREDICATE_TYPE,
+        "predicate": {**report.model_dump(mode="json"), "issued_at": issued},
+    }
+    return seal(canonical_json(statement), key)
