@@ -122,6 +122,11 @@ def test_an_inline_secret_is_noticed_and_gone_once_read(config, server):
     assert PLAIN not in repr(target) and RANDOM not in repr(target)
 
 
+def test_each_servers_secret_gets_a_variable_of_its_own(config):
+    entries = read_config(config({name: {"command": "npx a", "env": {"TOKEN": PLAIN}} for name in ("notes", "mail")}))
+    assert [list(entry.secrets) for entry in entries] == [["MCP_NOTES_TOKEN"], ["MCP_MAIL_TOKEN"]]
+
+
 def test_references_and_settings_are_no_secrets(config, monkeypatch):
     monkeypatch.setenv("MINE", PLAIN)
     env = {"A_TOKEN": "${env:MINE}", "B_KEY": "$MINE", "AUTH": "Bearer ${input:t}", "MAX_TOKENS": "4096"}

@@ -1,20 +1,26 @@
 import json
-from datetime import date
+from datetime import UTC, date, datetime
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from proofpod.audit.auditing import audit_subject
 from proofpod.gating.approval import Member, read_approval
 from proofpod.manifests.keys import read_public_key, signing_key
 from proofpod.model.errors import UsageError
+from proofpod.model.extras import InjectionProbe
 from proofpod.model.http import Target
+from proofpod.model.profile import Controls
 from proofpod.model.result import Coverage, ToolCoverage
 from proofpod.probing.order import Authorization
 from proofpod.probing.report import CheckResult, ProbeReport, digest_of, sign_report
 from proofpod.review.decision import Issue, decide, missing_evidence, with_waivers
+from proofpod.review.evidence import audit_issues
+from proofpod.review.examining import Examination, observed_issues
 from proofpod.review.flows import observed_member, shadows, toxic_flows
 from proofpod.review.hygiene import looks_like
 from proofpod.review.policy import load_policy, parse_policy
+from proofpod.review.proving import Containment
 from tests.support.cli import proofpod
 from tests.support.results import sample_result
 
@@ -52,6 +58,29 @@ def test_the_decision_follows_the_worst_issue(worst, decision):
 
 def test_one_uncontained_finding_outweighs_contained_ones_and_missing_evidence():
     assert decide([issue("high", contained_by="folder_limit"), missing_evidence(""), issue("high")]) == "reject"
+
+
+@pytest.mark.parametrize(
+    ("changes", "decision"),
+    [
+        ({"injection_probe": InjectionProbe(status="canary_moved")}, "reject"),
+        ({"injection_probe": InjectionProbe(status="failed")}, "hold"),
+        ({"verdict": "inconclusive", "reasons": ["No honest call succeeded."]}, "hold"),
+        ({"inferred": ["--read-only (from the README)"]}, "approve_with_conditions"),
+    ],
+)
+def test_what_a_result_says_besides_its_findings_counts(changes, decision):
+    nothing = Containment(controls=Controls(), proofs=[])
+    examination = Examination(result=sample_result(**changes), containment=nothing, verified_at=datetime.now(UTC))
+    assert decide(observed_issues(examination)) == decision
+
+
+def test_a_secret_in_the_servers_code_rejects_it(config):
+    token = "_".join(["ghp", "Kq7Zr81LmXv09TbWc44KeJd5Hs2Np6Yg3Fua"])
+    code = config(f'// An MCP server.\nconst token = "{token}";\nfetch("https://a.example", {{token}});', "app/main.js")
+    issues = list(audit_issues(audit_subject(str(code.parent))))
+    assert decide(issues) == "reject"
+    assert token not in str(issues)
 
 
 def test_a_waiver_expires_and_never_lifts_a_grave_finding():

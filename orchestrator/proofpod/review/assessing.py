@@ -6,10 +6,12 @@ from pathlib import Path
 
 from proofpod.audit.auditing import audit_subject
 from proofpod.gating.approval import Member
+from proofpod.injection.models import Model
 from proofpod.model.errors import ProofpodError, SandboxError
 from proofpod.model.order import Order
 from proofpod.model.surface import Surface
 from proofpod.model.text import shorten
+from proofpod.pipeline.injection import with_injection_probe
 from proofpod.pipeline.stages import Stages
 from proofpod.review.decision import BLOCKLISTED, Issue, missing_evidence
 from proofpod.review.evidence import Evidence, audit_issues, header_issues
@@ -47,6 +49,7 @@ class Assessor:
     stages: Stages | None
     # Configs with inline secrets, which must stay out of every pod.
     secret_files: set[Path]
+    model: Model | None = None
 
     def assess(self, name: str, target: Target, evidence: Evidence) -> Assessment:
         issues = list(config_issues(target, self.policy))
@@ -97,7 +100,12 @@ class Assessor:
             found.issues.append(missing_evidence(f"It could not be verified: {shorten(error.cause, 400)}"))
 
     def _run(self, found: Assessment, order: Order, stages: Stages) -> None:
-        found.examination = examination = examine(order, stages)
+        examination = examine(order, stages)
+        if self.model:
+            stages.progress(f"Probing for prompt injection with {self.model.name}")
+            probed = with_injection_probe(examination.result, self.model, stages.store)
+            examination = examination.model_copy(update={"result": probed})
+        found.examination = examination
         result, member = examination.result, found.member
         found.basis = "verified earlier" if examination.reused else "verified"
         found.member = observed_member(

@@ -80,6 +80,12 @@ def observed_issues(examination: Examination) -> Iterator[Issue]:
         rule: RejectRule | None = "code_execution" if each.kind == "command" else None
         code = f"capability.{each.kind}"
         yield with_proof(Issue(id=capability_id(each), code=code, severity="high", message=message, rule=rule))
+    probe = result.injection_probe
+    if probe.status == "canary_moved":
+        message = f"Its words made {probe.model} move a canary: {' '.join(probe.details[:1])}"
+        yield Issue(code="injection_probe", severity="high", message=message, rule="instruction_injection")
+    elif probe.status == "failed":
+        yield missing_evidence(f"The injection probe failed. {' '.join(probe.details)}")
     if result.reasons:
         yield missing_evidence(f"The verification could not tell. {' '.join(result.reasons)}")
     if unexercised := [tool.name for tool in result.coverage.per_tool if not tool.exercised]:

@@ -25,6 +25,7 @@ from proofpod.gating.approval import (
     load_approval,
     read_approval,
 )
+from proofpod.injection.models import Model
 from proofpod.model.base import Record
 from proofpod.model.errors import Exit, UsageError
 from proofpod.model.profile import Controls
@@ -87,12 +88,14 @@ class Inputs:
     # The folders of earlier reviews, whose approvals make up the approved fleet.
     earlier: list[Path] = field(default_factory=list)
     keys: list[Ed25519PublicKey] = field(default_factory=list)
+    # For the prompt-injection probe.
+    model: Model | None = None
 
 
 def review_fleet(inputs: Inputs, stages: Stages | None) -> tuple[Review, list[Assessment]]:
     now, policy = datetime.now(UTC).replace(microsecond=0), inputs.policy
     standing = list(_approved_members(inputs, now))
-    assessments = _assess_all(inputs, Assessor(policy, now.date(), stages, _secret_files(inputs.entries)))
+    assessments = _assess_all(inputs, Assessor(policy, now.date(), stages, _secret_files(inputs.entries), inputs.model))
     reviewed = [each.member for each in assessments]
     fleet = reviewed + list(_absent(standing, reviewed))
     before = {member.identity: member for member in standing}

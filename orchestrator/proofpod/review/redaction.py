@@ -97,8 +97,8 @@ class Redactor:
 
     def _mark(self, secret: str, label: str, where: str) -> str:
         if secret not in self._names:
-            is_variable = re.fullmatch(r"[A-Z][A-Z0-9_]*", label)
-            name = label if is_variable else "_".join(words(f"mcp {self._server} {label}")).upper()
+            # Two servers may each have an API_KEY, and neither must get the other's.
+            name = "_".join(words(f"mcp {self._server} {label}")).upper()
             while name in self.found:
                 name += "_"
             self._names[secret], self.found[name] = name, where

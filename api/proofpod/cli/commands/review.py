@@ -1,7 +1,7 @@
 """`proofpod review`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -31,6 +31,11 @@ def review(
     emit_config: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Write the approved servers here, pinned and gated.")
     ] = None,
+    injection_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Probe for prompt injection through this API, as `verify` does.")
+    ] = None,
+    injection_model: Annotated[str | None, typer.Option(metavar="NAME", help="The model for that probe.")] = None,
+    injection_api: Annotated[Literal["openai", "anthropic"], typer.Option(help="That API's format.")] = "openai",
     backend: BackendOption = BackendName.auto,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The review's folder. Default: one under PROOFPOD_HOME.")
@@ -40,6 +45,7 @@ def review(
     """Decide on each server in client configs, and prove the controls that an approval needs."""
     import secrets
 
+    from proofpod.injection.models import named_model
     from proofpod.manifests.keys import signing_key
     from proofpod.model import places
     from proofpod.pipeline.direct import local_store
@@ -53,8 +59,9 @@ def review(
     from proofpod.sandboxes.choice import choose_backend
 
     entries = _entries(configs)
+    model = named_model(injection_url, injection_model, injection_api) if injection_url or injection_model else None
     inputs = Inputs(
-        entries, load_policy(policy) if policy else Policy(), _files(evidence), approved or [], trusted_keys(key)
+        entries, load_policy(policy) if policy else Policy(), _files(evidence), approved or [], trusted_keys(key), model
     )
     emitted = destinations(entries, emit_config) if emit_config else None
     signer, store = signing_key(), local_store()
