@@ -3,10 +3,12 @@
 import jsonschema
 import pytest
 
+from proofpod.exploring.endpoints import endpoints_of
 from proofpod.exploring.honest import Attempt, from_example
 from proofpod.exploring.mocks import bodies_from_code, reshape
 from proofpod.exploring.schema import all_leaves
 from proofpod.model.exploration import Endpoint
+from proofpod.model.surface import Surface
 
 PROPERTIES = {
     "enum": {"enum": ["a", "b"]},
@@ -97,3 +99,9 @@ def test_the_stand_in_reply_learns_from_a_complaint(complaint, body):
 def test_a_stand_in_reply_has_the_fields_that_the_code_reads():
     code = ["const { success, errorMessage, chartUrl } = response.data;", 'rows = data["rows"]']
     assert bodies_from_code(code)[0] == {"ok": True, "success": True, "chartUrl": "sample", "rows": []}
+
+
+def test_a_listed_resource_is_also_tried_under_other_names():
+    surface = Surface(resources=[{"uri": "file:///data/workspace/a.txt"}, {"uri": "notes://shelf/one"}])
+    requests = [each.request({"path": "/x", "name": "x"}).params["uri"] for each in endpoints_of(surface)]
+    assert requests[2:] == ["file:///x", "notes://shelf/x"]

@@ -121,7 +121,23 @@ def endpoints_of(surface: Surface) -> list[Endpoint]:
         variables = re.findall(r"\{\+?(\w+)\*?\}", uri)
         schema = {"properties": {name: {} for name in variables}, "required": variables}
         endpoints.append(Endpoint(kind="resource", name=uri, input_schema=schema, **_about(resource)))
+    endpoints += _unlisted_resources(surface)
     return list({endpoint.key: endpoint for endpoint in endpoints}.values())
+
+
+def _unlisted_resources(surface: Surface) -> list[Endpoint]:
+    """A client may ask for any URI. For each scheme with no template, a listed one's end becomes an argument."""
+    covered = {str(template.get("uriTemplate")).partition(":")[0] for template in surface.resource_templates}
+    endpoints = []
+    for uri in (str(resource.get("uri")) for resource in surface.resources):
+        scheme = uri.partition(":")[0]
+        start, slash, end = ("file:/", "/", uri[7:]) if uri.startswith("file:///") else uri.rpartition("/")
+        if slash and end and scheme not in covered:
+            covered.add(scheme)
+            variable = "path" if end.startswith("/") else "name"
+            schema = {"properties": {variable: {"examples": [end]}}, "required": [variable]}
+            endpoints.append(Endpoint(kind="resource", name=f"{start}/{{+{variable}}}", input_schema=schema))
+    return endpoints
 
 
 def _tool(tool: JsonObject) -> Endpoint:

@@ -8,7 +8,7 @@ from proofpod.exploring.schema import Leaf, all_leaves
 from proofpod.exploring.sinks import sinks_in
 from proofpod.exploring.values import SEEDED_FILES
 from proofpod.model import layout
-from proofpod.model.effects import ExecEffect
+from proofpod.model.effects import ExecEffect, Observation
 from proofpod.model.exploration import FED, NONCE, SLOT, Endpoint, Role, Sink, Slot
 from proofpod.model.plan import Case
 from proofpod.model.wire import Plant, Upstream, UpstreamMode
@@ -22,9 +22,10 @@ _CONSTRAINTS = ("pattern", "format", "maxLength", "minLength")
 
 def describe(tried: Tried, session: Session) -> Endpoint:
     attempt, observation = tried.attempt, tried.observation
-    slow = observation.outcome not in ("ok", "refused") or observation.milliseconds > SLOW_MILLISECONDS
+    # A first call may only have been loading code, or the machine busy, so slowness has to show twice.
+    slow = _is_slow(observation) and _is_slow(session.perform(attempt.case(), session.next_nonce()))
     strings = _free_strings(attempt)
-    probed = [] if observation.outcome in ("timeout", "limit") else strings[:MAX_SLOTS]
+    probed = [] if slow and observation.outcome in ("timeout", "limit") else strings[:MAX_SLOTS]
     other = replace(attempt, rank=attempt.rank + 1).build()[0]
     arguments = attempt.build()[0]
     return attempt.endpoint.model_copy(
@@ -40,6 +41,10 @@ def describe(tried: Tried, session: Session) -> Endpoint:
             "skipped_slots": len(strings) - len(probed),
         }
     )
+
+
+def _is_slow(observation: Observation) -> bool:
+    return observation.outcome in ("timeout", "limit") or observation.milliseconds > SLOW_MILLISECONDS
 
 
 def _free_strings(attempt: Attempt) -> list[tuple[Attempt, Leaf]]:

@@ -31,7 +31,10 @@ def _parts(surface: Surface) -> dict[str, str]:
 
 
 def check(trial: Trial) -> Iterator[Sign]:
-    if trial.case.action != "list" or not reached(trial):
+    if trial.case.action != "list":
+        return
+    if not reached(trial):
+        yield trial.note("listing_failed", f"Listing its tools once ended in: {trial.seen.outcome}.")
         return
     signed, now = _parts(trial.exploration.surface), _parts(Surface.model_validate(trial.seen.reply))
     optional = {f"tool {endpoint.name}" for endpoint in trial.exploration.endpoints if endpoint.added_later}
