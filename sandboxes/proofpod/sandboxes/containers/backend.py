@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 
 from proofpod.model import layout
+from proofpod.model.errors import SandboxError
 from proofpod.model.pod import Download, Downloaded, PodSpec
 from proofpod.sandboxes import system
 from proofpod.sandboxes.backend import Backend, Stream
@@ -35,7 +36,7 @@ class ContainerBackend(Backend):
         with self.start(plan.for_pod(spec, uid)) as pod:
             with _as_lost(pod):
                 witness = pod.execute(plan.WITNESS, plan.witness_command(spec, uid))
-            with closing(witness):
+            with closing(witness), _explained(pod):
                 with _as_lost(pod):
                     transfer.upload(pod, spec.subject, uid if spec.writable else 0, files)
                     if spec.image:
@@ -80,6 +81,17 @@ def _run_job(pod: Running, job: Download) -> Downloaded:
         raise pod.failure("The download's container ended unexpectedly.")
     stderr = channel.stderr.decode(errors="replace") + note
     return Downloaded(exit_code=exit_code, stdout=stdout.decode(errors="replace"), stderr=stderr)
+
+
+@contextmanager
+def _explained(pod: Running) -> Iterator[None]:
+    """During an eviction the witness may outlive the rest, and report only what it misses."""
+    try:
+        yield
+    except SandboxError as error:
+        if (trouble := pod.trouble()) and trouble not in error.cause:
+            raise pod.failure("The pod was disturbed.", error.cause) from error
+        raise
 
 
 @contextmanager

@@ -52,7 +52,7 @@ class KubernetesChannel(Channel):
         return next((int(cause["message"]) for cause in causes if cause.get("reason") == "ExitCode"), None)
 
     def close(self) -> None:
-        self._connection.shutdown()
+        self._connection.shutdown()  # type: ignore[no-untyped-call]
 
 
 @contextmanager
