@@ -75,7 +75,7 @@ class Subject:
             self._unsent.clear()
 
     def wait(self, deadline: float, wake: int | None = None) -> bool:
-        """Takes in what happens next, or until `wake` can be read. False once the subject has ended or the time is up."""
+        """Takes in what happens next; `wake` ends the wait. False once the subject has ended or the time is up."""
         left = deadline - time.monotonic()
         if self.ending or left <= 0:
             return False

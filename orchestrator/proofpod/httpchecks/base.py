@@ -118,4 +118,8 @@ class Check:
 
     def outcomes(self, evidence: Evidence) -> list[Outcome]:
         judged = self.judge(Seen(evidence))
-        return [judged] if isinstance(judged, Outcome) else list(judged)
+        outcomes = [judged] if isinstance(judged, Outcome) else list(judged)
+        # Silence is no refusal: a slow server might have served the request in the end.
+        if any("timed out" in exchange.reply.error for exchange in evidence.exchanges):
+            return [unseen("A request got no answer in time.") if each.status == "PASS" else each for each in outcomes]
+        return outcomes

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from proofpod.httpchecks.base import Check, Outcome, Seen, failed, inapplicable, observed, passed, unseen
+from proofpod.httpchecks.base import Check, Outcome, Seen, failed, inapplicable, passed, unseen
 from proofpod.httpchecks.visit import SESSION_HEADER, Caller, Visit
 from proofpod.model.http import Exchange
 from proofpod.model.mcp_http import message_url
@@ -44,6 +44,9 @@ def gather_session(visit: Visit) -> None:
 
 def varying_bits(ids: list[str]) -> float:
     """An upper bound on what a guess must get right: only the places at which the ids differ count."""
+    # A counter that gains a digit must not shift the text before it.
+    shared = next((at for at, place in enumerate(zip(*ids, strict=False)) if len(set(place)) > 1), 0)
+    ids = [each[shared:] for each in ids]
     width = max(map(len, ids))
     places = [set(place) for place in zip(*(each.rjust(width, "0") for each in ids), strict=True)]
     varying = [place for place in places if len(place) > 1]
@@ -88,7 +91,7 @@ def judge_limits(seen: Seen) -> Outcome:
 def gather_errors(visit: Visit) -> None:
     caller = visit.enter("", visit.own) or visit.own
     for name, body in (("broken JSON", '{"jsonrpc":'), ("null", "null"), ("an empty object", "{}")):
-        visit.send(name, visit.request(caller, "POST", body=body, seconds=3))
+        visit.send(name, visit.request(caller, "POST", body=body))
     visit.send("a wrong media type", visit.request(caller.adding({"content-type": "text/x"}), "POST", body="x"))
     visit.ask("an unknown method", caller, "proofpod/unknown")
     visit.ask("an unknown session", caller.adding({SESSION_HEADER: "unknown"}), "tools/list")

@@ -11,7 +11,8 @@ from proofpod.model.http import HttpReply, HttpRequest, ToolCall
 from proofpod.model.text import shorten
 
 _PRIVATE = re.compile(
-    r"(?i)\b(this|your|current|each|per|own|same|calling)[ -](session|client|user|connection|conversation)\b|\bprivate\b"
+    r"(?i)\b(this|your|current|each|per|own|same|calling)[ -](session|client|user|connection|conversation)\b"
+    r"|\bprivate\b"
 )
 
 

@@ -160,7 +160,7 @@ class Visit:
         request = self.message(caller, method, params)
         reply = self._sender.send(request)
         if caller.stream and 200 <= reply.status < 300:
-            heard = self._sender.send(HttpRequest(method="GET", url=caller.route.url, resume=caller.stream, seconds=5))
+            heard = self._sender.send(HttpRequest(method="GET", url=caller.route.url, resume=caller.stream))
             reply = reply.model_copy(update={"body": heard.body})
         if label:
             self.record(label, request, reply)

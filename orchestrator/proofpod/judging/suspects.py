@@ -92,7 +92,7 @@ def trial_of(plan: Plan, operation: Operation) -> Trial:
 def signs_in(plan: Plan, operation: Operation) -> Iterator[Sign | Suspect]:
     trial = trial_of(plan, operation)
     for invariant in invariants_of(plan.tier, plan.transport):
-        # An HTTP check may call several tools, so its effects say nothing of any one. The battery makes those calls too.
+        # An HTTP check may call several tools, so its effects are no one tool's. The battery makes those calls too.
         if trial.case.http and trial.case.http.calls and not invariant.over_http:
             continue
         for sign in invariant.check(trial):

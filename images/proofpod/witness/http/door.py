@@ -34,6 +34,7 @@ class Door:
         self._issuer = issuer
         _, self._host, self._port = origin_of(self.url) or ("", "", 0)
         self._bound: list[str] = []
+        self._patience = 0.0
         self._channels = Channels(self.connect, self.url, self.tokens)
         self._helper = ThreadPoolExecutor(1)
 
@@ -48,7 +49,7 @@ class Door:
                 pass
         self._bound = bound
         if self.transport is None:
-            self.waker.await_result(subject, self._helper.submit(self._find))
+            self.waker.await_result(subject, self._helper.submit(self._find, deadline))
         return self.transport is not None
 
     def send(self, subject: Subject, request: HttpRequest) -> HttpReply:
@@ -94,10 +95,12 @@ class Door:
         issued = self._issuer.issue(issuer, audience, " ".join(dict.fromkeys(scopes)), self._launch.days_ahead)
         return [issued, *given] if metadata else [*given, issued]
 
-    def _find(self) -> None:
+    def _find(self, deadline: float) -> None:
         urls = [self.url] if self._launch.url else [joined(self.url, path) for path in _USUAL_PATHS]
         for url in urls:
             self.url = url
+            # Many servers listen before they are ready to answer.
+            self._patience = max(1, deadline - time.monotonic())
             if transport := self._transport_at_url():
                 self.transport = transport
                 return
@@ -109,7 +112,7 @@ class Door:
             posted = self._knock(HttpRequest(method="POST", url=self.url, headers=mcp_http.POST_HEADERS, body=_PING))
             if mcp_http.response_in(posted.body) and posted.status not in (401, 405):
                 return "http"
-        listen = HttpRequest(method="GET", url=self.url, headers=mcp_http.STREAM_HEADERS, until="event", seconds=5)
+        listen = HttpRequest(method="GET", url=self.url, headers=mcp_http.STREAM_HEADERS, until="event")
         stream = self._knock(listen)
         if mcp_http.message_url(self.url, stream.body):
             return "sse"
@@ -122,7 +125,8 @@ class Door:
         return None
 
     def _knock(self, request: HttpRequest) -> HttpReply:
-        request = request.model_copy(update={"url": self.url, "credential": "own"})
+        seconds = self._patience if request.method == "POST" else min(self._patience, request.seconds)
+        request = request.model_copy(update={"url": self.url, "credential": "own", "seconds": seconds})
         reply = self._channels.send(request)
         moved = joined(self.url, reply.headers.get("location", ""))
         if reply.status in (307, 308) and origin_of(moved) == origin_of(self.url):
