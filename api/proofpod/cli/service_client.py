@@ -76,10 +76,6 @@ class ServiceClient:
         """Writes a result folder. Each file must match the digest that the result names."""
         base, signed = f"/v1/verifications/{order['id']}", order["state"] == "completed"
         result = Result.model_validate(self._json("GET", f"{base}/result"), extra="ignore")
-        if not signed:
-            result = result.model_copy(
-                update={"verdict": "inconclusive", "reasons": result.reasons or [order["error"]]}
-            )
         with tempfile.TemporaryDirectory() as scratch:
             store = FolderStore(Path(scratch))
             for name in result.evidence:

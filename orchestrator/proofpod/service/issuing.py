@@ -12,6 +12,7 @@ from proofpod.model.result import SEVERITIES, Result
 from proofpod.model.surface import Surface
 from proofpod.model.text import printable, shorten
 from proofpod.reports.diff import Snapshot, compare
+from proofpod.reports.folder import with_reports
 from proofpod.service import corrections, log, orders, provenance, results, reviews, webhooks
 from proofpod.service.columns import now
 from proofpod.service.context import Service
@@ -27,7 +28,6 @@ def issue(session: Session, service: Service, order: Verification, result: Resul
         return
     if log.find(session, f"plan:{order.id}") is None:
         raise RejectedError("The order's plan was not logged before it ran.")
-    _compare_with_last(session, service.store, order, result)
     log.lock(session)
     failures = _standing_failures(session, order, result)
     corrected = [each for each in failures if order.rerun_of and each.tier == order.tier]
@@ -36,8 +36,11 @@ def issue(session: Session, service: Service, order: Verification, result: Resul
     )
     if result.verdict != "fail" and standing:
         why = f"A finding that {standing[0]} confirmed in this artifact and profile still stands. Dispute it there."
+        withheld = result.model_copy(update={"verdict": "inconclusive", "reasons": [why]})
+        order.result = service.store.save(with_reports(withheld, service.store))
         orders.finish(session, order, State.INCONCLUSIVE, verdict="inconclusive", error=why)
         return
+    _compare_with_last(session, service.store, order, result)
     manifest = _sign(session, service.store, order, result, key)
     if order.publish and order.decision != "rerun":
         results.make_public(session, manifest)

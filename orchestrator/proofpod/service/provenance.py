@@ -32,7 +32,7 @@ def require_own_launch(profile: Profile, artifact: Artifact) -> None:
     if launch.command and launch.command not in artifact.entry_points and not inside:
         raise RefusalError(
             f"The launch command {shorten(launch.command)!r} does not lie inside the artifact.",
-            f"Name one of its programs ({shorten(', '.join(artifact.entry_points))}), or a file under {layout.SUBJECT}.",
+            f"Name one of its own ({shorten(', '.join(artifact.entry_points))}), or a file under {layout.SUBJECT}.",
         )
     for name in (*filter(_LOADS_CODE.fullmatch, launch.env), *filter(_LOADED_FILE.search, launch.files)):
         raise RefusalError(f"The profile's {shorten(name)} could load code from outside the artifact.", "Leave it out.")

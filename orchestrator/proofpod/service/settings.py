@@ -22,7 +22,7 @@ class Settings(BaseSettings):
     public_url: str = "http://127.0.0.1:8400"
     # The log's name in its checkpoints. Only the first signer's value counts.
     log_origin: str | None = None
-    admin_key: SecretStr | None = Field(None, min_length=8)
+    admin_key: SecretStr | None = Field(default=None, min_length=8)
     # Hosts that subjects and webhooks may name although their addresses are private.
     allowed_hosts: Annotated[list[str], NoDecode] = Field(default_factory=list)
 

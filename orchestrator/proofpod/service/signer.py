@@ -67,7 +67,9 @@ class Signer:
             return True
         digest = (known and known.result) or self.service.store.save(self._judge(order_id))
         with self.service.transaction() as session:
-            order = steps.open_order(session, order_id)
+            order = orders.lock_order(session, order_id)
+            if order.state not in OPEN_STATES:
+                return True
             order.result = order.result or digest
             result = self.service.store.load(order.result, Result)
             order.verdict = result.verdict

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from typing import IO
 
 from obstore.exceptions import BaseError
-from obstore.store import S3Store
+from obstore.store import from_url
 
 from proofpod.model.text import shorten
 from proofpod.store.blobs import CHUNK_BYTES, BlobError, BlobStore
@@ -18,7 +18,7 @@ class BucketStore(BlobStore):
     def __init__(self, url: str) -> None:
         self.url = url
         with self._errors("opened"):
-            self._bucket = S3Store.from_url(url)
+            self._bucket = from_url(url)
 
     def put_stream(self, source: IO[bytes]) -> str:
         # The name depends on every byte, so they are all read before any is sent.
