@@ -121,7 +121,7 @@ def test_a_result_link_checks_until_it_is_revoked(site, tmp_path, monkeypatch):
     monkeypatch.setenv("PROOFPOD_HOME", str(tmp_path))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     (tmp_path / "issuer.pem").write_text(public_pem(site.key.public_key()))
-    result = site.finish(site.order(site.new_key(), publish=True))
+    result = site.finish(site.order(key := site.new_key(), publish=True))
 
     def check(path):
         ran = proofpod("check", site.url + path, "--key", tmp_path / "issuer.pem", "--service", site.url, "--json")
@@ -131,5 +131,7 @@ def test_a_result_link_checks_until_it_is_revoked(site, tmp_path, monkeypatch):
     reviewer = site.client(site.new_key("reviewer"))
     assert post(reviewer, f"/results/{result}/revoke", reason="Withdrawn.").status_code == 303
     assert ">revoked<" in reviewer.get(f"/results/{result}/badge.svg").text
-    site.finish(site.order(site.new_key()))  # which signs a checkpoint
+    owner = site.client(key)
+    assert all(">Revoked<" in owner.get(path).text for path in ("/orders", f"/orders/{result}", f"/results/{result}"))
+    site.finish(site.order(key))  # which signs a checkpoint
     assert check(f"/results/{result}") == (1, "ok", "revoked")

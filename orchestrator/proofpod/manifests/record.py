@@ -173,10 +173,10 @@ def _reading(what: str) -> Iterator[None]:
 
 
 def _document(data: bytes) -> dict[str, Any]:
-    match json.loads(data) if len(data) <= MAX_RECORD_BYTES else None:
-        case {"version": version, "checkpoint": str()} as document if version == RECORD_VERSION:
-            return dict(document)
-    raise ValueError("too large, or of another version")
+    document: dict[str, Any] = json.loads(data) if len(data) <= MAX_RECORD_BYTES else {}
+    if document["version"] != RECORD_VERSION or not isinstance(document["checkpoint"], str):
+        raise ValueError("another version, or no checkpoint")
+    return document
 
 
 def _inclusion(value: object) -> Inclusion:

@@ -125,6 +125,9 @@ def _purl(text: str) -> Source:
 
 
 def _git(text: str) -> Source:
+    # A purl's escapes have been decoded since the first look at the text.
+    if re.search(r"[\x00-\x1f\x7f]", text):
+        raise _refuse(text, "a git URL")
     try:
         url = urlsplit(text.removeprefix("git+"))
     except ValueError as error:

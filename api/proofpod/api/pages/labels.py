@@ -42,8 +42,8 @@ def of_result(verdict: str, standing: Standing) -> Label:
     return Label(standing.capitalize(), "bad" if standing == "revoked" else "quiet")
 
 
-def of_order(order: Verification) -> Label:
-    return _STATES.get(order.state) or of_result(order.verdict or "inconclusive", "current")
+def of_order(order: Verification, standings: dict[str, Standing]) -> Label:
+    return _STATES.get(order.state) or of_result(order.verdict or "inconclusive", standings[order.id])
 
 
 def registry_of(purl: str) -> str | None:

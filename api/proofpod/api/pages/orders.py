@@ -15,9 +15,9 @@ from proofpod.model.errors import UsageError
 from proofpod.model.result import Result
 from proofpod.reports.diff import Difference
 from proofpod.reports.diff_text import describe
-from proofpod.service import orders, uploads
+from proofpod.service import orders, results, uploads
 from proofpod.service.errors import RefusalError
-from proofpod.service.tables import OPEN_STATES
+from proofpod.service.tables import OPEN_STATES, State, Verification
 
 router = page_router()
 
@@ -25,7 +25,8 @@ router = page_router()
 @router.get("/orders")
 def order_list(visit: Viewing, after: str | None = None) -> Response:
     with visit.service.transaction() as session:
-        return render(visit, "orders.html", page=orders.list_orders(session, visit.member, after))
+        page = orders.list_orders(session, visit.member, after)
+        return render(visit, "orders.html", page=page, standings=standings_of(session, visit, page.items))
 
 
 @router.get("/orders/new")
@@ -54,7 +55,7 @@ def place_order(visit: Posting) -> Response:
 def order_page(visit: Viewing, order_id: str) -> Response:
     with visit.service.transaction() as session:
         order = orders.get_order(session, visit.member, order_id)
-        events = orders.events_of(session, order)
+        events, standings = orders.events_of(session, order), standings_of(session, visit, [order])
     store = visit.service.store
     result = store.load(order.result, Result) if order.result else None
     return render(
@@ -62,6 +63,7 @@ def order_page(visit: Viewing, order_id: str) -> Response:
         "order.html",
         order=order,
         events=events,
+        standings=standings,
         result=result,
         profile=profile_text(result.profile) if result else "",
         changes=describe(store.load(order.diff, Difference)) if order.diff else "",
@@ -85,6 +87,12 @@ def cancel(visit: Posting, order_id: str) -> Response:
     with visit.service.transaction() as session:
         order = orders.cancel_order(session, visit.member, order_id)
     return redirect(f"/orders/{order.id}")
+
+
+def standings_of(session: Session, visit: Visit, rows: list[Verification]) -> dict[str, results.Standing]:
+    """Of those that are signed, so that an order does not read "Pass" once its result has lapsed."""
+    signed = [results.get_manifest(session, visit.member, row.id) for row in rows if row.state == State.COMPLETED]
+    return {manifest.id: results.standing(session, manifest) for manifest in signed}
 
 
 def _form(visit: Visit, error: UsageError | ValidationError | None = None) -> Response:

@@ -35,7 +35,7 @@ def templates() -> Environment:
     environment = template_environment("proofpod.api.pages")
     environment.auto_reload = False
     environment.globals["labels"] = labels
-    environment.filters |= {"day": _day, "moment": _moment, "dollars": _dollars}
+    environment.filters |= {"day": _day, "moment": _moment, "duration": _duration, "dollars": _dollars}
     return environment
 
 
@@ -92,6 +92,10 @@ def _day(moment: datetime) -> str:
 
 def _moment(moment: datetime) -> str:
     return f"{_day(moment)}, {moment:%H:%M} UTC"
+
+
+def _duration(hours: float) -> str:
+    return f"{hours / 24:g} days" if hours > 48 and not hours % 24 else f"{hours:g} hours"
 
 
 def _dollars(cents: int) -> str:

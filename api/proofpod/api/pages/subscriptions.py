@@ -3,6 +3,7 @@
 from fastapi import Response
 from pydantic import ValidationError
 
+from proofpod.api.pages.orders import standings_of
 from proofpod.api.pages.rendering import FORM_ERRORS, page_router, redirect, render
 from proofpod.api.pages.results import profile_text
 from proofpod.api.pages.visit import Posting, Viewing, Visit
@@ -35,8 +36,11 @@ def subscription_page(visit: Viewing, subscription_id: str, after: str | None = 
     with visit.service.transaction() as session:
         subscription = subscriptions.get_subscription(session, visit.member, subscription_id)
         page = orders.list_orders(session, visit.member, after, subscription_id=subscription.id)
+        standings = standings_of(session, visit, page.items)
     profile = profile_text(Profile.model_validate(subscription.profile))
-    return render(visit, "subscription.html", subscription=subscription, page=page, profile=profile)
+    return render(
+        visit, "subscription.html", subscription=subscription, page=page, standings=standings, profile=profile
+    )
 
 
 @router.post("/subscriptions/{subscription_id}")
