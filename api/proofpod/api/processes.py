@@ -102,6 +102,8 @@ def _run(
     settings: Settings, address: str, chosen: list[Role], beside: Callable[[asyncio.Event], Awaitable[object]]
 ) -> None:
     """Until SIGINT or SIGTERM, or until one part fails."""
+    if settings.alive_file:
+        chosen = [*chosen, partial(roles.sign_of_life, settings.alive_file)]
 
     async def poll_temporal(stop: asyncio.Event) -> None:
         connecting = asyncio.ensure_future(temporal.connect(settings, address))

@@ -1,5 +1,6 @@
 """What an operator can set, each through the variable PROOFPOD_<NAME>."""
 
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
@@ -46,6 +47,8 @@ class Settings(BaseSettings):
     poll_seconds: PositiveInt = 900
     # Stages that one worker runs at once. Three lets one order's seeds run side by side.
     worker_slots: PositiveInt = 3
+    # Touched every few seconds once Temporal has been reached, for the probes of a process with no port.
+    alive_file: Path | None = None
 
     @field_validator("allowed_hosts", mode="before")
     @classmethod

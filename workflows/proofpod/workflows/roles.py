@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 from temporalio.client import Client
@@ -63,6 +64,10 @@ async def signer(holder: Signer, client: Client, stop: asyncio.Event) -> None:
     work = Signing(holder)
     async with _worker(client, contracts.SIGNING_QUEUE, [work.plan, work.sign], 2):
         await _every(0.5, lambda: asyncio.to_thread(holder.catch_up), stop)
+
+
+async def sign_of_life(file: Path, _: Client, stop: asyncio.Event) -> None:
+    await _every(5, lambda: asyncio.to_thread(file.touch), stop)
 
 
 def _worker(client: Client, queue: str, activities: list[Callable[..., Any]], slots: int) -> Worker:

@@ -1,5 +1,6 @@
 """A verify worker's activities. They touch subjects, so they get the blob store and nothing else."""
 
+import copy
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -9,11 +10,13 @@ from pathlib import Path
 from temporalio import activity
 
 from proofpod.model.artifact import Artifact
+from proofpod.model.base import digest_json
 from proofpod.model.errors import ProofpodError
 from proofpod.model.order import Dossier, Order
 from proofpod.model.progress import Progress
 from proofpod.pipeline.stages import Stages
 from proofpod.sandboxes.backend import Backend
+from proofpod.sandboxes.containers.backend import ContainerBackend
 from proofpod.service import provenance, uploads
 from proofpod.store import BlobStore
 from proofpod.subjects import list_versions
@@ -31,15 +34,27 @@ class Verifying:
 
     @activity.defn
     async def run_stage(self, call: StageCall) -> str:
-        return await in_thread(lambda progress: self._run(call, progress))
+        info = activity.info()
+        run = digest_json([info.workflow_id, call.step])[7:23]
+        return await in_thread(lambda progress: self._run(call, self._backend_for(run, info.attempt), progress))
 
     @activity.defn
     async def list_releases(self, subject: str) -> list[str]:
         versions = await in_thread(lambda _: list_versions(subject, self.backend()))
         return [version for version in versions if len(version) <= 200][-MAX_VERSIONS:]
 
-    def _run(self, call: StageCall, progress: Progress) -> str:
-        stages = Stages(self.store, self.backend(), progress)
+    def _backend_for(self, run: str, attempt: int) -> Backend:
+        """Every attempt at a step labels its pods alike, so a retry removes those that a killed worker left."""
+        backend = self.backend()
+        if isinstance(backend, ContainerBackend):
+            backend = copy.copy(backend)
+            backend.run = run
+            if attempt > 1:
+                backend.sweep(run)
+        return backend
+
+    def _run(self, call: StageCall, backend: Backend, progress: Progress) -> str:
+        stages = Stages(self.store, backend, progress)
         if call.stage != "resolve":
             return stages.run_stage(call.stage, call.dossier)
         order = self.store.load(call.dossier.order, Order)
