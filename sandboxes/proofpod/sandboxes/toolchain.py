@@ -32,6 +32,8 @@ _SPECS = {
     "temporal": "temporalio-cli=1.7",
     "actionlint": "actionlint=1",
     "cosign": "cosign=3",
+    "helm": "kubernetes-helm=4",
+    "seaweedfs": "seaweedfs",
 }
 _INSTALLED_LOCK = "proofpod.lock"
 
