@@ -7,7 +7,7 @@ from proofpod.httpchecks.base import Check, Outcome, Seen, failed, inapplicable,
 from proofpod.httpchecks.visit import SESSION_HEADER, Visit
 from proofpod.model.base import canonical_json
 from proofpod.model.exploration import NONCE
-from proofpod.model.http import HttpReply, HttpRequest, ToolCall
+from proofpod.model.http import Credential, HttpReply, HttpRequest, ToolCall
 from proofpod.model.text import shorten
 
 _PRIVATE = re.compile(
@@ -25,7 +25,7 @@ def gather(visit: Visit) -> None:
     if not _is_marked(writer):
         return
     first = visit.enter("first client", visit.own)
-    credential = "other" if "other" in visit.target.credentials else "own"
+    credential: Credential = "other" if "other" in visit.target.credentials else "own"
     second = first and visit.enter("second client", replace(visit.own, credential=credential))
     if not first or not second:
         return

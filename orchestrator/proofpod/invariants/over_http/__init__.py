@@ -21,7 +21,8 @@ _PASSTHROUGH = "oauth.passthrough"
 def _outcomes(check: Check, trial: Trial) -> list[Outcome]:
     if trial.seen.http and trial.case.http and trial.case.http.check == check.id:
         return check.outcomes(trial.seen.http)
-    if check.id != _PASSTHROUGH:
+    # Another check may call several tools, and its case would blame the wrong one.
+    if check.id != _PASSTHROUGH or (trial.case.http and trial.case.http.calls):
         return []
     # The whole battery runs with the client's token, so any call can give it away.
     sent = (effect for effect in trial.seen.of(NetworkEffect) if CLIENT_TOKEN in effect.canaries)
