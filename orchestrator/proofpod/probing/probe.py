@@ -26,13 +26,15 @@ def probe(order: ProbeOrder, guard: AddressGuard = public_only, progress: Progre
     shared: dict[str, Any] = {clients.GIVEN: order.client, clients.MAY_REGISTER: order.may_register}
     checks: list[CheckResult] = []
     try:
-        for check in CHECKS.values():
+        # The check that waits for a change goes first, or another one's call would use the change up.
+        for check in sorted(CHECKS.values(), key=lambda check: check.calls != "all"):
             progress(f"Checking {check.id}")
             found = _run(check, order.calls, target, sender, shared)
             checks += [_result(check, outcome, exchanges, redactor) for outcome, exchanges in found]
     finally:
         sender.close_streams()
         left = [client.id for client in shared.get(clients.REGISTERED, ()) if not _removed(client, sender)]
+    checks.sort(key=lambda check: list(CHECKS).index(check.id))
     reasons = list(_doubts(checks, shook_hands, sender.stopped))
     target = target.model_copy(update={"url": redactor.text(target.url)})
     return ProbeReport(
