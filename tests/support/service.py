@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 import sys
-import tarfile
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -86,12 +85,9 @@ def running_service(home, environment=None, arguments=()):
         yield RunningService(eventually(address, "the service to start")[1], home, log, process)
 
 
-def upload_folder(client, folder, scratch):
+def upload(client, archive):
     """The subject to name in an order."""
-    archive = scratch / f"{folder.name}.tgz"
-    with tarfile.open(archive, "w:gz") as tar:
-        tar.add(folder, "package")
-    reply = client.post("/v1/uploads", params={"filename": archive.name}, content=archive.read_bytes())
+    reply = client.post("/v1/uploads", params={"filename": "server.tgz"}, content=archive)
     return reply.raise_for_status().json()["subject"]
 
 

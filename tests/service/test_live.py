@@ -1,0 +1,128 @@
+"""`proofpod serve` as one command: SQLite, a real Temporal server and real pods."""
+
+import json
+from pathlib import Path
+
+import pytest
+from standardwebhooks.webhooks import Webhook
+
+from tests.support.cli import proofpod
+from tests.support.releases import PROFILE, notes_server, packed, running_host
+from tests.support.service import ADMIN_KEY, eventually, running_service, settled, upload
+
+
+@pytest.fixture(scope="module")
+def host():
+    with running_host() as host:
+        yield host
+
+
+@pytest.fixture(scope="module")
+def live(tmp_path_factory, host):
+    settings = {"npm_config_registry": f"{host.url}/", "no_proxy": "127.0.0.1", "PROOFPOD_POLL_SECONDS": "5"}
+    with running_service(tmp_path_factory.mktemp("live"), {**settings, "NPM_CONFIG_REGISTRY": f"{host.url}/"}) as live:
+        yield live
+
+
+def order(client, subject, **terms):
+    body = {"subject": subject, "tier": "sprint", "profile": PROFILE, **terms}
+    return client.post("/v1/verifications", json=body).raise_for_status().json()["id"]
+
+
+def test_submit_watch_download_check_and_revoke(live, tmp_path, monkeypatch):
+    monkeypatch.setenv("PROOFPOD_HOME", str(tmp_path / "home"))
+    (server := tmp_path / "notes").mkdir()
+    for name, text in notes_server().items():
+        (server / name).write_text(text)
+    options = ["--service", live.url, "--api-key", ADMIN_KEY, "--tier", "sprint", "--out", tmp_path / "out", "--json"]
+    ran = proofpod("submit", server, *options, "--", "{workspace}")
+    assert (ran.code, "Logged the plan" in ran.err) == (0, True), ran.err
+    subject, base = ran.json()["subject"], f"/v1/verifications/{ran.json()['id']}"
+    assert (subject["purl"], subject["source"]) == ("pkg:generic/notes@1.0.0", "notes.tgz")
+    admin = live.client()
+    (tmp_path / "key.pem").write_text(admin.get("/v1/log/key").text)
+    (tmp_path / "bundle.zip").write_bytes(admin.get(f"{base}/bundle").content)
+    for target in ("out", "bundle.zip"):
+        checked = proofpod("check", tmp_path / target, "--key", tmp_path / "key.pem", "--service", live.url)
+        assert (checked.code, "not checked" in checked.out) == (0, False), checked.out
+    admin.post(f"{base}/revoke", json={"reason": "A mistake."}).raise_for_status()
+    eventually(lambda: "proofpod_log_unsigned 0.0" in admin.get("/metrics").text, "a checkpoint")
+    checked = proofpod("check", tmp_path / "out", "--key", tmp_path / "key.pem", "--service", live.url)
+    assert (checked.code, "revoked" in checked.out) == (1, True)
+
+
+def test_a_failing_result_waits_for_its_reviewer(live):
+    client = live.client(live.new_key())
+    order_id = order(client, upload(client, packed(notes_server(broken=True))), review=True)
+    base = f"/v1/verifications/{order_id}"
+    assert settled(client, order_id)["state"] == "in_review"
+    assert client.get(f"{base}/manifest").status_code == 404
+    live.client().post(f"{base}/review", json={"decision": "confirm", "reason": "It is so."}).raise_for_status()
+    assert settled(client, order_id)["verdict"] == "fail"
+    assert client.get(f"{base}/manifest").status_code == 200
+
+
+def test_a_broken_release_gives_one_run_a_webhook_and_a_red_badge(live, host):
+    client = live.client(live.new_key())
+    secret = client.post("/v1/webhooks", json={"url": f"{host.url}/hook"}).json()["secret"]
+    host.publish("1.0.0")
+    terms = {"subject": "npm:notes", "tier": "sprint", "profile": PROFILE, "publish": True}
+    base = f"/subscriptions/{client.post('/v1/subscriptions', json=terms).json()['id']}"
+
+    def runs():
+        return client.get(f"/v1{base}/verifications").json()["items"]
+
+    def heard():
+        return [Webhook(secret).verify(body, headers)["type"] for body, headers in host.taken]
+
+    assert settled(client, eventually(runs, "the first run")[0]["id"])["verdict"].startswith("pass")
+    assert "#b3261e" not in live.client(None).get(f"{base}/badge.svg").text
+    host.publish("1.1.0", broken=True)
+    second = settled(client, eventually(lambda: runs()[:-1], "the second run")[0]["id"])
+    assert (second["subject"], second["verdict"]) == ("npm:notes@1.1.0", "fail")
+    assert "#b3261e" in live.client(None).get(f"{base}/badge.svg").text
+    assert client.get(f"/v1/verifications/{second['id']}/diff").json()["findings"]["new"]
+    polled = client.get(f"/v1{base}").json()["polled_at"]
+    eventually(lambda: client.get(f"/v1{base}").json()["polled_at"] != polled, "another look")
+    client.post(f"/v1{base}/cancel")
+    eventually(lambda: len(host.taken) >= 3, "the webhooks")
+    assert set(heard()) == {"verification.finished", "subscription.drift"}
+    assert len(runs()) == 2
+
+
+def test_a_subjects_fault_is_neither_retried_nor_a_verdict_and_git_follows_no_redirect(live, host):
+    client = live.client(live.new_key())
+    ended = settled(client, order(client, f"{host.url}/moved.git"))
+    assert (ended["state"], ended["error_code"], ended["verdict"]) == ("error", "subject_unavailable", None)
+    assert any(path.startswith("/moved.git") for path in host.asked)
+    assert not any(path.startswith("/beyond") for path in host.asked)
+    about = [json.loads(line)["message"] for line in live.log.read_text().splitlines() if line.startswith('{"time"')]
+    assert not any(ended["id"] in message and "'attempt': 2" in message for message in about)
+
+
+def test_cancelling_removes_the_pod(live):
+    def pods():
+        found = []
+        for stat in Path("/proc").glob("[0-9]*/stat"):
+            try:
+                name, _, rest = stat.read_text().rpartition(") ")
+            except OSError:
+                continue
+            if int(rest.split()[1]) == live.process.pid and "temporal" not in name:
+                found.append(name)
+        return found
+
+    client = live.client(live.new_key())
+    # Slow replies keep the run going until the cancellation arrives.
+    files = notes_server("2.0.0")
+    files["index.js"] = files["index.js"].replace(
+        "  const file", "  for (const t = Date.now(); Date.now() < t + 40; );\n  const file"
+    )
+    order_id = order(client, upload(client, packed(files)))
+    with client.stream("GET", f"/v1/verifications/{order_id}/events", timeout=600) as stream:
+        assert any("Logged the plan" in line for line in stream.iter_lines())
+    eventually(pods, "a pod")
+    assert client.post(f"/v1/verifications/{order_id}/cancel").json()["state"] == "cancelled"
+    eventually(lambda: not pods(), "the pods to go")
+    assert [(line["reference"], line["cents"]) for line in client.get("/v1/usage").json()["items"]] == [(order_id, 0)]
+    assert client.get(f"/v1/verifications/{order_id}/manifest").status_code == 404
