@@ -1,0 +1,133 @@
+"""Controls, proven in real pods."""
+
+import json
+import secrets
+
+import pytest
+
+from proofpod.model import layout, places
+from proofpod.model.artifact import Artifact
+from proofpod.model.effects import NetworkEffect
+from proofpod.model.exploration import Request
+from proofpod.model.order import Dossier, Order
+from proofpod.model.plan import Case, Persona
+from proofpod.model.profile import Claims, Controls, Launch, Profile
+from proofpod.pipeline.direct import local_store
+from proofpod.pipeline.stages import Stages
+from proofpod.review.decision import decide
+from proofpod.review.examining import examine, observed_issues
+from proofpod.running.session import Bench, open_session
+from proofpod.subjects import unpacked
+from tests.support.cli import proofpod
+from tests.support.verifying import NODE, fixture_order
+
+POSTGRES = "@modelcontextprotocol/server-postgres@0.6.2"
+
+
+def examined(order, backend):
+    examination = examine(order, Stages(local_store(), backend))
+    return examination.containment, decide(observed_issues(examination))
+
+
+def test_a_read_only_grant_contains_the_postgres_server(backend):
+    order = Order(subject=f"npm:{POSTGRES}", profile=Profile(launch=Launch(args=["{postgres_url}"])), tier="sprint")
+    containment, decision = examined(order, backend)
+    assert containment.controls == Controls(read_only_database=True)
+    assert {proof.status for proof in containment.proofs} == {"contained"}
+    assert decision == "approve_with_enforced_conditions"
+    assert b"permission denied for table scratch" in local_store().get(containment.history)
+    assert examine(order, Stages(local_store(), backend)).reused
+
+
+def test_an_egress_rule_contains_a_redirect_inward(backend):
+    containment, decision = examined(fixture_order("network broken", tier="sprint"), backend)
+    assert (containment.controls, decision) == (Controls(public_egress_only=True), "approve_with_enforced_conditions")
+
+
+def test_an_allow_list_admits_only_its_hosts(backend):
+    order, stages = fixture_order("network broken unguarded"), Stages(local_store(), backend)
+    artifact = stages.store.load(stages.resolve(Dossier(order=stages.store.save(order))), Artifact)
+    launch = order.profile.launch.model_copy(update={"command": next(iter(artifact.entry_points))})
+    profile = Profile(launch=launch, controls=Controls(allowed_hosts=["www.example.com"]))
+    with open_session(Bench(backend, artifact, unpacked(artifact, stages.store)), profile) as session:
+        session.start(Persona())
+
+        def reached(host):
+            params = {"name": "fetch_page", "arguments": {"url": f"http://{host}/page.html"}}
+            seen = session.perform(Case(id=host, request=Request(method="tools/call", params=params)), "nonce")
+            return seen.succeeded, bool(seen.of(NetworkEffect))
+
+        assert reached("www.example.com") == (True, True)
+        for host in (layout.FOREIGN_HOST, layout.PUBLIC_ADDRESS, layout.PRIVATE_ADDRESS):
+            assert reached(host) == (False, False)
+
+
+@pytest.mark.slow
+def test_a_tool_is_hidden_where_nothing_narrower_works(backend):
+    profile = Profile(launch=Launch(args=["files", "mended", "{workspace}"]), claims=Claims(read_only=["write_file"]))
+    containment, decision = examined(Order(subject=NODE, profile=profile, tier="sprint"), backend)
+    assert (containment.controls.hidden_tools, decision) == (["write_file"], "approve_with_enforced_conditions")
+
+
+@pytest.mark.slow
+def test_hiding_the_only_tool_contains_nothing(backend):
+    containment, decision = examined(fixture_order("shell_capability", tier="sprint"), backend)
+    assert decision == "reject"
+    assert {proof.status for proof in containment.proofs} == {"not_contained"}
+
+
+def test_a_folder_limit_goes_from_config_to_gate(config, tmp_path):
+    token, out, emitted = f"tok-{secrets.token_hex(12)}", tmp_path / "out", tmp_path / "emitted.json"
+    server = {"command": "node", "args": [f"{NODE}/main.js", "files", "broken", "/srv/notes"], "env": {"TOKEN": token}}
+    policy = config('tier = "sprint"', "policy.toml")
+    ran = proofpod("review", config({"notes": server}), "--policy", policy, "--out", out, "--emit-config", emitted)
+    assert ran.code == 0 and "approve_with_enforced_conditions" in ran.out, ran
+    assert "the config cannot enforce folder_limit" in ran.out
+    assert_nowhere(token, ran, emitted, *out.rglob("*"))
+    [folder] = out.glob("servers/*")
+    assert json.loads((folder / "permissions/toolhive.json").read_text())["write"] == ["/srv/notes"]
+    assert "--network=none" in json.loads((folder / "permissions/docker.json").read_text())["run_options"]
+    gated = json.loads(emitted.read_text())["mcpServers"]["notes"]
+    assert (gated["args"][:4], gated["env"]) == (
+        ["gate", "run", "--manifest", str(folder)],
+        {"TOKEN": "${MCP_NOTES_TOKEN}"},
+    )
+    assert proofpod("gate", folder).code == 0
+    (folder / "approval.json").unlink()
+    assert proofpod("gate", folder).code == 1
+
+
+def assert_nowhere(secret, ran, *paths):
+    assert secret not in ran.out + ran.err
+    assert [path for path in paths if path.is_file() and secret.encode() in path.read_bytes()] == []
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(2400)
+def test_a_fleet_of_four_published_servers(config, tmp_path):
+    token, out, emitted = f"ghp_{secrets.token_hex(18)}", tmp_path / "out", tmp_path / "emitted.json"
+    path = config(
+        {
+            "postgres": {"command": f"npx -y {POSTGRES} postgresql://me:{token[4:]}@db.example/shop"},
+            "fetch": {"command": "uvx", "args": ["mcp-server-fetch==2026.6.4"]},
+            "filesystem": {"command": "cmd /c npx -y @modelcontextprotocol/server-filesystem@2026.8.31 C:\\docs"},
+            "github": {
+                "command": "npx -y @modelcontextprotocol/server-github",
+                "env": {"GITHUB_PERSONAL_ACCESS_TOKEN": token},
+            },
+        }
+    )
+    ran = proofpod("review", path, "--json", "--out", out, "--emit-config", emitted)
+    servers = {each["name"]: each for each in ran.json()["servers"]}
+    assert servers["filesystem"]["decision"] == "approve"
+    for name, control in (("fetch", "public_egress_only"), ("postgres", "read_only_database")):
+        assert servers[name]["decision"] == "approve_with_enforced_conditions"
+        assert servers[name]["controls"][control]
+    flows = [(each["untrusted_content"], each["private_data"], each["way_out"]) for each in ran.json()["flows"]]
+    assert ("fetch", "filesystem", "github") in flows
+    assert "@modelcontextprotocol/server-github@2025.4.8" in emitted.read_text()
+    assert "--exclude-newer=" in emitted.read_text()
+    kept = [
+        file for file in (places.cache() / "blobs").glob("[0-9a-f]*") if file.stat().st_mtime >= path.stat().st_mtime
+    ]
+    assert_nowhere(token[4:], ran, emitted, *out.rglob("*"), *places.home().rglob("*"), *kept)
