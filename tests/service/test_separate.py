@@ -1,0 +1,38 @@
+"""The service as separate processes, on PostgreSQL."""
+
+from contextlib import ExitStack
+
+import pytest
+from sqlalchemy import text
+
+from proofpod.service.database import connect
+from proofpod.workflows.temporal import development_server
+from tests.support.releases import PROFILE, notes_server, packed
+from tests.support.service import running, running_service, settled, upload
+
+
+@pytest.mark.slow
+def test_an_order_accepted_just_before_the_api_is_killed_ends_exactly_once(new_postgres_database, tmp_path):
+    with ExitStack() as stack:
+        shared = {
+            "PROOFPOD_TEMPORAL_ADDRESS": stack.enter_context(development_server(tmp_path / "temporal")),
+            "PROOFPOD_BLOB_URL": (tmp_path / "blobs").as_uri(),
+        }
+        trusted = {**shared, "PROOFPOD_DATABASE_URL": new_postgres_database()}
+        for role, settings in (("verify", shared), ("signer", trusted)):
+            settings = {**settings, "PROOFPOD_HOME": str(tmp_path / role)}
+            stack.enter_context(running(["worker", "--role", role], settings, tmp_path / f"{role}.log"))
+        with running_service(tmp_path / "api", trusted) as first:
+            client = first.client()
+            body = {"subject": upload(client, packed(notes_server())), "tier": "sprint", "profile": PROFILE}
+            order_id = client.post("/v1/verifications", json=body).json()["id"]
+            first.process.kill()
+        client = stack.enter_context(running_service(tmp_path / "api", trusted)).client()
+        ended = settled(client, order_id)
+        assert ended["state"] == "completed", ended
+    engine = connect(trusted["PROOFPOD_DATABASE_URL"])
+    with engine.connect() as connection:
+        tables = ("manifest", "usageline", "logentry")
+        assert [connection.scalar(text(f"SELECT count(*) FROM {table}")) for table in tables] == [1, 1, 2]
+    engine.dispose()
+    assert [path.parent.name for path in tmp_path.glob("*/signing-key.pem")] == ["signer"]
