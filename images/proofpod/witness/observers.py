@@ -9,6 +9,7 @@ from proofpod.model import layout, wire
 from proofpod.model.effects import Effect, ExecEffect
 from proofpod.model.errors import SandboxError
 from proofpod.witness.internet import Internet
+from proofpod.witness.listings import LISTINGS
 from proofpod.witness.scanner import Scanner
 from proofpod.witness.seal import seal
 from proofpod.witness.subject import Subject
@@ -46,7 +47,7 @@ class Observers:
     def collect(self) -> tuple[list[Effect], list[str]]:
         traffic, traffic_lost = self.internet.collect()
         changes, changes_lost = self.world.collect()
-        return [*traffic, *changes], [*traffic_lost, *changes_lost]
+        return [*traffic, *LISTINGS.without_strangers(changes)], [*traffic_lost, *changes_lost]
 
     def _test_tracer(self) -> None:
         nonce = secrets.token_hex(8)

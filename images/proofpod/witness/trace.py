@@ -5,6 +5,7 @@ import re
 
 from proofpod.model import layout
 from proofpod.model.effects import Effect, ExecEffect, OpenEffect
+from proofpod.witness.listings import LISTINGS
 
 MAX_OPENS = 300
 MAX_EXECS = 1000
@@ -53,6 +54,7 @@ class TraceParser:
             *lines, rest = bytes(self._partial).split(b"\n")
             self._partial = bytearray(rest)
             for line in lines:
+                LISTINGS.note(line)
                 self._read(line)
 
     def collect(self) -> tuple[list[Effect], list[str]]:
