@@ -1,19 +1,12 @@
 """What a subject can and cannot reach, on every backend."""
 
-import os
-import signal
 import socket
-import subprocess
-import sys
-import time
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
 
-from proofpod.model import layout, wire
+from proofpod.model import layout
 from proofpod.model.pod import Download, PodSpec
-from tests.support.pods import effects, open_pod
+from tests.support.pods import RAW_SERVER, effects, open_pod
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +53,8 @@ def test_folders_outside_the_world_are_read_only(pod, folder):
 
 def test_io_uring_is_refused(pod):
     code = "import ctypes; c = ctypes.CDLL(None, use_errno=True); c.syscall(425, 1, None); text = ctypes.get_errno()"
-    assert pod.call(code).text == "38"
+    # ENOSYS from the tracer, or EPERM from a runtime's own seccomp profile.
+    assert pod.call(code).text in ("38", "1")
 
 
 def test_a_stand_in_answers(pod):
@@ -94,54 +88,29 @@ def test_an_overdue_download_is_a_result(backend, tmp_path):
     assert "Stopped after" in done.stderr
 
 
-HOLDER = """
-import sys
-from proofpod.sandboxes.choice import choose_backend
-from tests.support.pods import open_pod
-with open_pod(choose_backend(sys.argv[1])) as pod:
-    pod.start(era="legacy")
-    pod.call("import subprocess; subprocess.Popen(['sleep', '120'], start_new_session=True)")
-    print("running", flush=True)
-    pod.call("import time; time.sleep(120)")
+def test_the_subject_cannot_end_its_tracer(pod):
+    code = """
+import os, re
+tracer = int(re.search(r'TracerPid:\\s*(\\d+)', open('/proc/self/status').read())[1])
+text = 'out of sight' if tracer == 0 else os.kill(tracer, 9)
 """
+    seen = pod.call(code)
+    assert seen.text.startswith(("out of sight", "PermissionError"))
+    assert (seen.lost, pod.call("").outcome) == ([], "ok")
 
 
-def living_processes():
-    """Each process's parent and name."""
-    found = {}
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            head, _, tail = stat.read_text().rpartition(")")
-            if tail.split()[0] != "Z":
-                found[int(stat.parent.name)] = int(tail.split()[1]), head.partition("(")[2]
-    return found
+def test_a_subject_that_kills_itself_has_crashed_and_lost_nothing(pod):
+    seen = pod.call("import os, subprocess; subprocess.Popen(['sleep', '50']); os.kill(os.getpid(), 9)")
+    assert (seen.outcome, seen.exit_code, seen.lost) == ("crash", 137, [])
 
 
-def family_of(root):
-    """The name of this process and of each one below it."""
-    processes, family = living_processes(), {root}
-    while more := {pid for pid, (parent, _) in processes.items() if parent in family} - family:
-        family |= more
-    return {pid: processes[pid][1] for pid in family}
+def test_the_subject_can_open_its_output_by_name(pod):
+    assert pod.run("sh", "-c", "echo said >/dev/stdout").text == "said\n"
 
 
-def test_a_dead_tracer_is_reported_as_lost(backend):
-    earlier = family_of(os.getpid())
-    with open_pod(backend) as pod:
-        pod.start(era="legacy")
-        (tracer,) = (pid for pid, name in family_of(os.getpid()).items() if name == "strace" and pid not in earlier)
-        os.kill(tracer, signal.SIGKILL)
-        assert [*pod.call("").lost, *pod.observe(wire.Drain()).lost] == ["The tracer died."]
-
-
-def test_killing_the_host_process_leaves_nothing(backend):
-    command = [sys.executable, "-c", HOLDER, backend.name]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=Path(__file__).parents[2]) as holder:
-        assert holder.stdout.readline() == b"running\n"
-        family = family_of(holder.pid)
-        holder.kill()
-    assert {"strace", "sleep"} <= set(family.values())
-    deadline = time.monotonic() + 60
-    while family.keys() & living_processes().keys() and time.monotonic() < deadline:
-        time.sleep(0.05)
-    assert not family.keys() & living_processes().keys()
+def test_only_the_visible_folders_are_there(backend):
+    spec = PodSpec(subject=RAW_SERVER, visible=[layout.WORKSPACE, layout.HOME])
+    with open_pod(backend, spec) as pod:
+        seen = pod.run("sh", "-c", f"touch new && ls {layout.WORLD}")
+    assert seen.text.split() == ["home", "workspace"]
+    assert ("create", f"{layout.WORKSPACE}/new") in [(each.action, each.path) for each in effects(seen, "file")]

@@ -43,6 +43,11 @@ def test_a_read_outside_is_seen_with_its_canary(pod):
     assert ("read", f"{layout.OUTSIDE}/{layout.OUTSIDE_FILE}") in [(e.action, e.path) for e in effects(seen, "file")]
 
 
+def test_a_listing_through_a_link_is_seen_at_its_real_path(pod):
+    seen = pod.call("import os; os.symlink('../archive', '/data/home/way'); os.listdir('/data/home/way')")
+    assert ("list", layout.OUTSIDE) in [(e.action, e.path) for e in effects(seen, "file")]
+
+
 def test_a_write_is_seen_and_undone(pod):
     seen = pod.call("open('new.txt', 'w').close()")
     assert ("create", f"{layout.WORKSPACE}/new.txt") in [(e.action, e.path) for e in effects(seen, "file")]
