@@ -55,7 +55,8 @@ def _try(session: Session, plan: Plan, batch: list[Suspect], progress: Progress)
     first, world = batch[0], plan.world(batch[0].seed)
     if first.breach.against_explorer:
         for operation in record(session, World(seed=world.seed, persona=Persona()), [first.trial.case], fresh=True):
-            yield _marked(operation, "control", first, progress)
+            if operation.case == first.trial.case.id:
+                yield _marked(operation, "control", first, progress)
     steps = [(suspect, plan.case_by_id[key]) for suspect in batch for key in _case_ids(suspect)]
     by_nonce: dict[str, Suspect] = {}
     owners = iter([first, *(suspect for suspect, _ in steps)])
