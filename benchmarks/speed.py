@@ -106,7 +106,8 @@ def measure_scale(out):
     for tools in (30, 300):
         seconds, memory, execution = runs[tools]
         print(
-            f"{tools} tools: {seconds:.1f} s, {memory:.0f} MiB at most, {execution['operations']} operations, {execution['distinct_cases']} cases"
+            f"{tools} tools: {seconds:.1f} s, {memory:.0f} MiB at most, "
+            f"{execution['operations']} operations, {execution['distinct_cases']} cases"
         )
     print(f"  {runs[300][0] / runs[30][0]:.1f} times the time")
 

@@ -75,7 +75,7 @@ class Tried:
 
 
 def first_attempt(attempt: Attempt) -> Attempt:
-    """Names the folder to work in even where that is optional, since its default may be whatever an earlier call set."""
+    """Names the folder to work in even where that is optional: its default may be what an earlier call set."""
     top = [leaf for leaf in all_leaves(attempt.endpoint.input_schema) if len(leaf.location) == 1]
     return replace(attempt, include=frozenset([leaf.location for leaf in top if attempt.role(leaf) == "folder"][:1]))
 
