@@ -13,6 +13,7 @@ from proofpod.model.order import Order
 from proofpod.model.profile import Launch, Profile
 from proofpod.service import provenance, usage
 from proofpod.service.addresses import is_public
+from proofpod.service.assessment_tables import Audit, Probe
 from proofpod.service.errors import RefusalError
 from proofpod.service.steps import RejectedError
 from proofpod.service.tables import UsageLine
@@ -32,6 +33,12 @@ def test_no_route_gives_another_organisation_anything(desk):
         "webhooks": owner.post("/v1/webhooks", json={"url": "http://127.0.0.1:9/"}).json()["id"],
         "keys": key["id"],
     }
+    with desk.service.transaction() as session:
+        mine = {"organisation_id": key["organisation_id"]}
+        session.add(audit := Audit(**mine, subject="npm:notes", package="npm:notes", public=False))
+        session.add(probe := Probe(**mine, url="http://127.0.0.1:9/notes", authorization={}))
+    ids |= {"audits": audit.id, "probes": probe.id}
+    owner.post("/v1/policy", json={"blocklist": ["npm:notes"]}).raise_for_status()
     uploaded, other = upload(owner, b"archive"), desk.member("admin")
     secrets = [*ids.values(), key["organisation_id"], "notes"]
     routes = [(method, path) for path, item in desk.app.openapi()["paths"].items() for method in item]

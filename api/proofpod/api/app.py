@@ -9,7 +9,17 @@ from prometheus_client import CollectorRegistry
 from proofpod.api import monitoring, pages
 from proofpod.api.limits import Limits
 from proofpod.api.refusals import explain_errors
-from proofpod.api.routes import accounts, record, results, reviews, subscriptions, verifications
+from proofpod.api.routes import (
+    accounts,
+    audits,
+    policies,
+    probes,
+    record,
+    results,
+    reviews,
+    subscriptions,
+    verifications,
+)
 from proofpod.api.views import Refusal
 from proofpod.service.context import Service
 
@@ -21,7 +31,8 @@ def create_app(service: Service, stop: asyncio.Event | None = None) -> FastAPI:
     app.state.service, app.state.stop = service, stop or asyncio.Event()
     app.state.metrics = CollectorRegistry()
     app.state.metrics.register(monitoring.Backlog(service))
-    for module in (verifications, results, subscriptions, reviews, accounts, record, monitoring):
+    routes = (verifications, results, subscriptions, reviews, audits, probes, policies, accounts, record, monitoring)
+    for module in routes:
         app.include_router(module.router, responses={"4XX": {"model": Refusal, "description": "Refused"}})
     app.include_router(pages.router)
     explain_errors(app)

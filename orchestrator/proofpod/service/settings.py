@@ -31,6 +31,10 @@ class Settings(BaseSettings):
     standard_cents: int = 150_000
     rush_cents: int = 50_000
     subscription_cents: int = 30_000
+    pro_cents: int = 1900
+    team_cents: int = 9900
+    team_seats: PositiveInt = 10
+    free_audits: int = Field(default=3, ge=0)
     sprint_hours: PositiveFloat = 48
     standard_hours: PositiveFloat = 120
     rush_hours: PositiveFloat = 24
@@ -43,6 +47,8 @@ class Settings(BaseSettings):
     max_stored_upload_bytes: PositiveInt = 10 << 30
     requests_per_minute: PositiveInt = 1200
 
+    # Requests a second.
+    probe_rate: float = Field(default=10, ge=0.5, le=1000)
     review_failures: bool = False
     poll_seconds: PositiveInt = 900
     # Stages that one worker runs at once. Three lets one order's seeds run side by side.

@@ -17,6 +17,9 @@ from proofpod.service.context import Service
 from proofpod.service.signer import Signer
 from proofpod.store import BlobStore
 from proofpod.workflows import contracts
+from proofpod.workflows.assessing import Assessing, AssessmentBooks
+from proofpod.workflows.assessment_definitions import ASSESSMENT_WORKFLOWS
+from proofpod.workflows.assessment_dispatch import AssessmentDispatcher
 from proofpod.workflows.bookkeeping import Bookkeeping
 from proofpod.workflows.definitions import WORKFLOWS
 from proofpod.workflows.dispatch import Dispatcher
@@ -29,7 +32,9 @@ logger = logging.getLogger(__name__)
 
 async def control(service: Service, client: Client, stop: asyncio.Event) -> None:
     books, dispatcher = Bookkeeping(service), Dispatcher(service, client)
+    assessments = AssessmentDispatcher(service, client)
     activities: list[Callable[..., Any]] = [
+        *AssessmentBooks(service).activities(),
         *(books.start, books.pin, books.give_up, books.deliver),
         *(books.subject_to_watch, books.note_releases, books.note_watch_fault),
     ]
@@ -37,7 +42,7 @@ async def control(service: Service, client: Client, stop: asyncio.Event) -> None
         async with Worker(
             client,
             task_queue=contracts.CONTROL_QUEUE,
-            workflows=WORKFLOWS,
+            workflows=[*WORKFLOWS, *ASSESSMENT_WORKFLOWS],
             activities=activities,
             activity_executor=pool,
             max_concurrent_activities=CONTROL_SLOTS,
@@ -45,6 +50,8 @@ async def control(service: Service, client: Client, stop: asyncio.Event) -> None
         ):
             await asyncio.gather(
                 _every(0.25, dispatcher.dispatch, stop),
+                _every(1, assessments.dispatch, stop),
+                _every(600, assessments.restore, stop),
                 _every(600, lambda: asyncio.to_thread(dispatcher.recheck_open_orders), stop),
             )
 
@@ -54,7 +61,7 @@ async def verifier(
 ) -> None:
     work = Verifying(store, backend)
     async with (
-        _worker(client, contracts.STAGE_QUEUE, [work.run_stage], slots),
+        _worker(client, contracts.STAGE_QUEUE, [work.run_stage, *Assessing(store, backend).activities()], slots),
         _worker(client, contracts.RELEASE_QUEUE, [work.list_releases], slots),
     ):
         await stop.wait()

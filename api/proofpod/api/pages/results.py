@@ -10,7 +10,7 @@ from proofpod.api.pages.visit import Posting, Viewing
 from proofpod.model.errors import UsageError
 from proofpod.model.profile import Profile
 from proofpod.model.result import Result
-from proofpod.service import results, reviews
+from proofpod.service import audits, results, reviews
 from proofpod.subjects.profiles import profile_toml
 
 router = page_router()
@@ -25,7 +25,8 @@ def board(visit: Viewing, q: str = "", after: str | None = None) -> Response:
     with visit.service.transaction() as session:
         page = results.board(session, search, after, BOARD_ROWS)
         rows = [(row, labels.of_result(row.verdict, results.standing(session, row))) for row in page.items]
-    return render(visit, "board.html", rows=rows, after=page.next, search=search)
+        audited = [] if after else audits.board(session, search, BOARD_ROWS)
+    return render(visit, "board.html", rows=rows, audited=audited, after=page.next, search=search)
 
 
 @router.get("/results/{result_id}")

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from alembic import context
 
+from proofpod.service import assessment_tables  # noqa: F401
 from proofpod.service.columns import Moment, SafeText
 from proofpod.service.tables import Organisation
 

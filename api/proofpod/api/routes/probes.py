@@ -1,0 +1,54 @@
+"""Probes of hosts whose control the customer has proven."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
+
+from proofpod.api.access import After, Limit, TheCaller, TheService
+from proofpod.api.views import Listing, Row
+from proofpod.probing import ProbeReport
+from proofpod.service import accounts, assessments, probes
+from proofpod.service.assessment_tables import Probe
+from proofpod.service.paging import PAGE_SIZE
+
+router = APIRouter(prefix="/v1", tags=["probes"])
+
+
+class ProbeView(Row):
+    url: str
+    state: str
+    error: str | None
+    verdict: str | None
+    signed: Literal[False] = False
+
+
+class ProbeWithReport(ProbeView):
+    report: ProbeReport | None
+
+
+@router.get("/probe-proof")
+def get_proof(caller: TheCaller, url: Annotated[str, Query(max_length=2000)]) -> probes.Proof:
+    """What the URL's host must serve before this organisation may probe it."""
+    return probes.proof_for(caller.organisation_id, url)
+
+
+@router.post("/probes", status_code=201)
+def order_probe(service: TheService, caller: TheCaller, request: probes.ProbeRequest) -> ProbeView:
+    with service.transaction() as session:
+        return ProbeView.model_validate(probes.order_probe(session, service.settings, caller, request))
+
+
+@router.get("/probes")
+def list_probes(
+    service: TheService, caller: TheCaller, after: After = None, limit: Limit = PAGE_SIZE
+) -> Listing[ProbeView]:
+    with service.transaction() as session:
+        return Listing[ProbeView].model_validate(assessments.list_own(session, caller, Probe, after, limit))
+
+
+@router.get("/probes/{id}")
+def get_probe(service: TheService, caller: TheCaller, id: str) -> ProbeWithReport:
+    with service.transaction() as session:
+        probe = accounts.owned(session, caller, Probe, id)
+    report = service.store.load(probe.report, ProbeReport) if probe.report else None
+    return ProbeWithReport.model_validate({**probe.model_dump(), "report": report})
