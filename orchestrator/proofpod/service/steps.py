@@ -4,7 +4,6 @@ from sqlmodel import Session, select
 
 from proofpod.model.errors import ProofpodError
 from proofpod.model.order import Order
-from proofpod.model.profile import Profile
 from proofpod.model.result import Result
 from proofpod.model.text import printable
 from proofpod.service import orders, uploads
@@ -49,7 +48,7 @@ def work_order(session: Session, store: BlobStore, order: Verification) -> Order
     if order.subject.startswith(uploads.PREFIX):
         upload = session.get_one(Upload, order.subject.removeprefix(uploads.PREFIX))
         subject = f"{uploads.PREFIX}{upload.digest}/{upload.filename}"
-    return Order(subject=subject, profile=Profile.model_validate(order.profile), tier=order.tier, as_of=as_of)
+    return Order.model_validate({"subject": subject, "profile": order.profile, "tier": order.tier, "as_of": as_of})
 
 
 def outputs(session: Session, order_id: str) -> dict[str, str]:

@@ -35,7 +35,11 @@ def subscribe(session: Session, settings: Settings, caller: Caller, request: Sub
     source = remote_source(request.subject, settings)
     if source.version:
         raise RefusalError("A subscription follows every release, so its subject has no version.", "Leave it out.")
-    terms = {"tier": request.tier, "profile": orders.checked_profile(request.profile), "publish": request.publish}
+    terms: JsonObject = {
+        "tier": request.tier,
+        "profile": orders.checked_profile(request.profile),
+        "publish": request.publish,
+    }
     lock_organisation(session, caller.organisation_id)
     live = (Subscription.organisation_id == caller.organisation_id, Subscription.state != "cancelled")
     for known in session.exec(select(Subscription).where(*live, Subscription.subject == str(source))).all():

@@ -107,7 +107,7 @@ def bundle(service: TheService, reader: AnyReader, id: str) -> Response:
 
 def _result(service: Service, reader: Caller | None, order_id: str) -> Result:
     with service.transaction() as session:
-        if reader is None or session.get(Manifest, order_id):
+        if reader is None or session.get(Manifest, order_id) is not None:
             digest: str | None = results.get_manifest(session, reader, order_id).result
         else:
             digest = orders.get_order(session, reader, order_id).result
