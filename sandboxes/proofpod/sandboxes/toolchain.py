@@ -33,7 +33,7 @@ _SPECS = {
     "actionlint": "actionlint=1",
     "cosign": "cosign=3",
     "helm": "kubernetes-helm=4",
-    "seaweedfs": "seaweedfs",
+    "seaweedfs": "seaweedfs=4",
 }
 _INSTALLED_LOCK = "proofpod.lock"
 

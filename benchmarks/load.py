@@ -1,0 +1,194 @@
+"""Measures the service under load, as ratios within one run. Use an idle machine.
+
+python benchmarks/load.py [reads] [throughput] [subscriptions] [--orders N] [--subscriptions N]
+"""
+
+import argparse
+import asyncio
+import math
+import os
+import statistics
+import subprocess
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+from installation import PROOFPOD, ask, ended, fresh_server, installation, place, report, run_parts
+
+from proofpod.manifests import merkle, record
+from proofpod.model.base import digest_bytes
+from proofpod.sandboxes.choice import choose_backend
+from proofpod.service import accounts, log
+from proofpod.service.columns import now
+from proofpod.service.context import Service
+from proofpod.service.database import migrate
+from proofpod.service.settings import Settings
+from proofpod.service.tables import Subscription
+from proofpod.subjects import list_versions
+from proofpod.workflows import temporal
+from proofpod.workflows.dispatch import BATCH, Dispatcher
+from tests.support.releases import running_host
+from tests.support.service import ADMIN_KEY
+from tests.support.site import Site
+
+FEW, MANY, SAMPLES = 1000, 100_000, 60
+WINDOW_SECONDS = 30
+
+
+def open_service(site):
+    return Service.open(Settings(database_url=site.database_url, blob_url=site.settings["PROOFPOD_BLOB_URL"]))
+
+
+def copy_name(number):
+    return digest_bytes(f"copy{number}".encode())
+
+
+def copy_rows(database, table, count, **changes):
+    """Copies the table's one row. `changes` are expressions in the copy's number, n."""
+    columns = [column.name for column in database.execute(f"SELECT * FROM {table} LIMIT 0").description]
+    values = ", ".join(changes.get(name, f'"{name}"') for name in columns)
+    database.execute(f"INSERT INTO {table} SELECT {values} FROM {table}, generate_series(2, {count}) AS n")
+
+
+def fill(site, count):
+    """One published manifest, and copies of its rows up to `count`, in a real Merkle tree."""
+    site.use_new_database(f"manifests_{count}")
+    desk = Site(open_service(site))
+    desk.finish(desk.order(ADMIN_KEY, publish=True))
+    with site.connect() as database:
+        copy_rows(database, "verification", count, id="'copy' || n", pending="0")
+        named = "'sha256:' || encode(sha256(('copy' || n)::bytea), 'hex')"
+        copy_rows(database, "manifest", count, id="'copy' || n", log_index="n", log_name=named)
+        copy_rows(database, "searchterm", count, log_index="n")
+        tree = {
+            (level, index): digest
+            for level, index, digest in database.execute("SELECT level, position, hash FROM lognode")
+        }
+        known = set(tree)
+        with database.cursor().copy("COPY logentry (position, reference, body) FROM STDIN") as rows:
+            for number in range(2, count + 1):
+                entry = record.manifest_entry(copy_name(number), now())
+                rows.write_row((number, f"manifest:copy{number}", entry.decode()))
+                for level, index, digest in merkle.completed_subtrees(number, entry, lambda *key: tree[key]):
+                    tree[level, index] = digest
+        with database.cursor().copy("COPY lognode (level, position, hash) FROM STDIN") as rows:
+            for key in tree.keys() - known:
+                rows.write_row((*key, tree[key]))
+        database.execute("UPDATE loghead SET size = %s", [count + 1])
+        database.execute("ANALYZE")
+    with desk.service.transaction() as session:
+        log.checkpoint(session, desk.key)
+    desk.service.engine.dispose()
+    return site.start_api(f"api-{count}")
+
+
+def reads(_):
+    paths = {
+        "the board": lambda _: "/",
+        "a search": lambda _: "/?q=notes",
+        "a badge": lambda number: f"/results/copy{number}/badge.svg",
+        "an inclusion proof": lambda number: f"/v1/log/status/{copy_name(number)[7:]}",
+    }
+    met = []
+    with installation() as site:
+        apis = {count: fill(site, count) for count in (FEW, MANY)}
+        for what, path in paths.items():
+            seconds = {count: [] for count in apis}
+            # In turns, so that other load falls on both alike.
+            for sample in range(SAMPLES):
+                for count, api in apis.items():
+                    reply = ask(api, "GET", path(2 + sample * (count - 2) // SAMPLES))
+                    seconds[count].append(reply.elapsed.total_seconds())
+            few, many = (1000 * statistics.median(each) for each in seconds.values())
+            met.append(
+                report(
+                    f"{what}: {many:.1f} ms against {few:.1f} ms, {many / few:.2f} times (target 2)", many <= 2 * few
+                )
+            )
+    return all(met)
+
+
+def throughput(arguments):
+    """The same number of new servers each way, after one to warm up. The command line runs one for each core."""
+    cores = len(os.sched_getaffinity(0))
+    with installation(temporal=False) as site:
+
+        def verify(number):
+            archive = site.folder / f"notes-{number}.tgz"
+            archive.write_bytes(fresh_server())
+            command = [*PROOFPOD, "verify", archive, "--tier=sprint", "--backend=local", "--json", "--", "{workspace}"]
+            home = {**os.environ, "PROOFPOD_HOME": str(site.folder / "command-line")}
+            subprocess.run(command, cwd=site.folder, env=home, capture_output=True, check=True)
+
+        verify("first")
+        began = time.monotonic()
+        with ThreadPoolExecutor(cores) as pool:
+            list(pool.map(verify, range(arguments.orders)))
+        direct = 60 * arguments.orders / (time.monotonic() - began)
+
+        site.start_temporal()
+        (api,) = site.start_roles(workers=cores)
+        ended(api, place(api, fresh_server()))
+        began = time.monotonic()
+        placed = [place(api, fresh_server()) for _ in range(arguments.orders)]
+        assert {ended(api, each)["state"] for each in placed} == {"completed"}
+        served = 60 * arguments.orders / (time.monotonic() - began)
+    said = f"{served:.1f} a minute against the command line's {direct:.1f} on {cores} cores"
+    return report(f"{said}: {served / direct:.0%} (target 80%)", served >= 0.8 * direct)
+
+
+def seconds_for_a_look():
+    """At a registry on loopback, in a local pod."""
+    with running_host() as host:
+        host.publish("1.0.0")
+        os.environ["npm_config_registry"] = host.url  # noqa: SIM112
+        backend = choose_backend("local")
+        list_versions("npm:notes", backend)
+        began = time.monotonic()
+        for _ in range(5):
+            assert list(list_versions("npm:notes", backend)) == ["1.0.0"]
+        return (time.monotonic() - began) / 5
+
+
+def subscriptions(arguments):
+    """Gives each its schedule in a real Temporal, and asks Temporal when each is next due. No worker runs them."""
+    with installation() as site:
+        service = open_service(site)
+        migrate(service.engine)
+        with service.transaction() as session:
+            accounts.bootstrap(session, ADMIN_KEY)
+            terms = {"organisation_id": accounts.OPERATOR, "tier": "sprint", "profile": {}, "state": "paused"}
+            session.add_all(Subscription(subject=f"npm:notes-{n}", **terms) for n in range(arguments.subscriptions))
+        due = asyncio.run(next_looks(service, site.settings["PROOFPOD_TEMPORAL_ADDRESS"], arguments.subscriptions))
+    interval = service.settings.poll_seconds
+    windows = Counter(int(moment.timestamp()) % interval // WINDOW_SECONDS for moment in due)
+    peak, mean = max(windows.values()), len(due) / math.ceil(interval / WINDOW_SECONDS)
+    print(f"       one look takes {seconds_for_a_look():.2f} s")
+    said = f"{len(due)} subscriptions: the busiest {WINDOW_SECONDS} s hold {peak} looks"
+    return report(f"{said}, {peak / mean:.2f} times the mean (target 2)", peak <= 2 * mean)
+
+
+async def next_looks(service, address, count):
+    client = await temporal.connect(service.settings, address)
+    began = time.monotonic()
+    for _ in range(math.ceil(count / BATCH)):
+        await Dispatcher(service, client).dispatch()
+    print(f"       scheduled {count / (time.monotonic() - began):.0f} a second", flush=True)
+    # Temporal's list lags a little.
+    while True:
+        due = [
+            each.info.next_action_times[0]
+            async for each in await client.list_schedules()
+            if each.info and each.info.next_action_times
+        ]
+        if len(due) >= count:
+            return due
+        await asyncio.sleep(3)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*")
+    parser.add_argument("--orders", type=int, default=20)
+    parser.add_argument("--subscriptions", type=int, default=10_000)
+    run_parts((reads, throughput, subscriptions), parser.parse_args())
