@@ -1,9 +1,11 @@
 """Runs a package client with the network, one folder, and no other file of the host's."""
 
+import signal
 import subprocess
 from pathlib import Path
 
 from proofpod.model import layout
+from proofpod.model.errors import SandboxError
 from proofpod.model.pod import Download, Downloaded
 from proofpod.sandboxes import system
 from proofpod.sandboxes.local import bubblewrap, mounts
@@ -22,6 +24,9 @@ def download(job: Download) -> Downloaded:
                 exit_code, note = process.wait(job.seconds), ""
             except subprocess.TimeoutExpired:
                 exit_code, note = system.OVERDUE, system.overdue_note(job)
+        # The sandbox itself, or the client within it. Neither says anything about the subject.
+        if exit_code < 0 or exit_code == 128 + signal.SIGKILL:
+            raise SandboxError("The download was killed.", "Check the free memory, and run again.")
         return Downloaded(exit_code=exit_code, stdout=_text(stdout), stderr=_text(stderr) + note)
 
 
