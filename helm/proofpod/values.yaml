@@ -93,7 +93,8 @@ sandboxes:
   nodeSelector: {}
   tolerations: []
   cpuRequest: 250m
-  memoryRequest: 256Mi
+  # For each container. The smallest has a limit of 128Mi, which this must not exceed.
+  memoryRequest: 128Mi
 
 networkPolicy:
   enabled: true
