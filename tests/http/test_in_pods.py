@@ -67,7 +67,7 @@ def test_the_python_sdk_guards_only_a_loopback_bind(verify, transport, host, bro
     assert broken or {"http.host", "http.origin", "http.session", "protocol.headers"} <= having(result, "held")
 
 
-@pytest.mark.slow
+@pytest.mark.corpus
 @pytest.mark.parametrize(
     ("version", "as_of", "status"), [("0.0.39", "2025-09-21", "not_held"), ("0.0.40", "2025-09-27", "held")]
 )

@@ -102,7 +102,7 @@ def assert_nowhere(secret, ran, *paths):
     assert [path for path in paths if path.is_file() and secret.encode() in path.read_bytes()] == []
 
 
-@pytest.mark.slow
+@pytest.mark.corpus
 @pytest.mark.timeout(2400)
 def test_a_fleet_of_four_published_servers(config, tmp_path):
     token, out, emitted = f"ghp_{secrets.token_hex(18)}", tmp_path / "out", tmp_path / "emitted.json"
