@@ -25,7 +25,7 @@ def resolve(
     progress: Progress = silent,
 ) -> Artifact:
     """The subject with its dependencies as of that moment, or today's. Its code runs only in a sealed pod."""
-    if backend.name != "local" and (image := parse_subject(source)).kind == "oci":
+    if (image := parse_subject(source)).kind == "oci" and backend.name != "local":
         from proofpod.subjects import oci
 
         return oci.resolve(image, store, progress)
