@@ -1,5 +1,6 @@
 """Carries out the host's commands, and keeps the subject running between them."""
 
+import math
 import time
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
@@ -63,7 +64,7 @@ class Session:
             self._observers.internet.upstream = command.upstream
             if command.raw is not None:
                 client.send_raw(command.raw)
-            deadline = time.monotonic() + self._limits.call_seconds
+            deadline = time.monotonic() + min(command.seconds or math.inf, self._limits.call_seconds)
             response = client.request(command.method, command.params, deadline, command.alongside)
             recording.responded(response)
             self._finish(recording, stop=response is None)

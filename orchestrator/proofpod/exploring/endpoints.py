@@ -132,7 +132,8 @@ def _unlisted_resources(surface: Surface) -> list[Endpoint]:
     for uri in (str(resource.get("uri")) for resource in surface.resources):
         scheme = uri.partition(":")[0]
         start, slash, end = ("file:/", "/", uri[7:]) if uri.startswith("file:///") else uri.rpartition("/")
-        if slash and end and scheme not in covered:
+        # An end that is the URI's host takes few payloads and still makes a URI.
+        if slash and end and scheme not in covered and (scheme == "file" or not start.endswith(":/")):
             covered.add(scheme)
             variable = "path" if end.startswith("/") else "name"
             schema = {"properties": {variable: {"examples": [end]}}, "required": [variable]}

@@ -110,6 +110,8 @@ class Call(Record):
     alongside: list[JsonObject] = Field(default_factory=list)
     # Written in place of the request, followed by an ordinary one whose outcome is reported.
     raw: str | None = None
+    # How long to wait, where that is less than the pod's limit.
+    seconds: float | None = None
     # Afterwards, undo what changed in the workspace, the outside folders, the decoys and the databases.
     restore: bool = True
 

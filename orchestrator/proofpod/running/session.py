@@ -20,6 +20,7 @@ from proofpod.running.canaries import token
 from proofpod.running.controls import HIDDEN, is_hidden, visible_folders, without_hidden
 from proofpod.running.launch import bearer_tokens, bind_launch, granted_folders, sidecars_of
 from proofpod.running.link import Link
+from proofpod.running.patience import Patience
 from proofpod.running.replies import id_in
 from proofpod.sandboxes.backend import Backend
 
@@ -48,6 +49,7 @@ class Session:
             self._launch.canaries[CLIENT_TOKEN] = token(24)
         self._is_skill = artifact.kind == "skill"
         self._performed = 0
+        self._patience = Patience()
         # Lower-case letters and digits make a nonce a valid host label, SQL identifier and file name.
         self.nonce_prefix = token(NONCE_PREFIX_LENGTH, string.ascii_lowercase)
         self.era: wire.Era | None = None
@@ -118,8 +120,10 @@ class Session:
             raw=case.raw,
             plants=plants,
             upstream=case.upstream,
+            seconds=self._patience.seconds_for(case),
         )
         observation = self._observe(call)
+        self._patience.learn(case, observation)
         return observation.model_copy(update={"lost": lost + observation.lost}) if lost else observation
 
     def _observe(self, command: wire.Command) -> Observation:

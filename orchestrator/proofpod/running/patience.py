@@ -1,0 +1,29 @@
+"""Some servers stop answering after any bad input. Waiting the whole limit each time would take hours."""
+
+from collections import Counter
+
+from proofpod.model.effects import Observation
+from proofpod.model.plan import Case
+
+FULL_WAITS = 2
+SHORTEST_SECONDS = 2.0
+# Times the endpoint's slowest answer, so that a busy machine gets longer.
+MARGIN = 20
+
+
+class Patience:
+    def __init__(self) -> None:
+        self._timeouts: Counter[str | None] = Counter()
+        self._slowest: dict[str | None, float] = {}
+
+    def seconds_for(self, case: Case) -> float | None:
+        """None is the whole limit. Only hostile cases of an endpoint that keeps hanging get less."""
+        if not case.hostile or self._timeouts[case.endpoint] < FULL_WAITS or case.endpoint not in self._slowest:
+            return None
+        return max(SHORTEST_SECONDS, MARGIN * self._slowest[case.endpoint])
+
+    def learn(self, case: Case, observation: Observation) -> None:
+        if observation.outcome == "timeout":
+            self._timeouts[case.endpoint] += 1
+        elif observation.outcome in ("ok", "refused"):
+            self._slowest[case.endpoint] = max(self._slowest.get(case.endpoint, 0), observation.milliseconds / 1000)
