@@ -17,8 +17,10 @@ from proofpod.service import assessments, audits, plans, probes
 from proofpod.service.assessment_tables import Audit, Probe
 from proofpod.service.columns import now
 from proofpod.service.errors import ForbiddenError
+from proofpod.service.steps import RejectedError
 from proofpod.workflows import roles, temporal
 from proofpod.workflows.assessment_dispatch import RENEWAL, AssessmentDispatcher
+from tests.support.cli import proofpod
 from tests.support.endpoint import endpoint
 from tests.support.releases import running_host
 from tests.support.service import eventually
@@ -126,6 +128,31 @@ def test_only_a_host_that_serves_this_organisations_token_is_probed(new_desk):
         assert {request[:2] for request in server.requests} == {("GET", probes.PROOF_PATH)}
 
 
+def test_the_signer_refuses_a_report_that_contradicts_the_order_or_itself(new_desk):
+    desk = new_desk(allowed_hosts=["127.0.0.1"], probe_rate=1000)
+    service, owner = desk.service, desk.member()
+    with endpoint("host") as server, endpoint() as sound:
+        ids = [order_probe(owner, prove(owner, each)).json()["id"] for each in (server, sound)]
+        failing, passing = (probes.run(probes.job_of(desk.rows(Probe, id=i)[0], service.settings), silent) for i in ids)
+
+    def sign(report):
+        with service.transaction() as session:
+            session.exec(update(Probe).values(report=None))
+            probes.pin_report(session, ids[0], service.store.save(report))
+        desk.signer.sign_probe(ids[0])
+
+    for forged in (passing, failing.model_copy(update={"verdict": "pass"})):
+        with pytest.raises(RejectedError):
+            sign(forged)
+        assert owner.get(f"/v1/probes/{ids[0]}").json()["report"] is None
+        assert owner.get(f"/v1/probes/{ids[0]}/signed").status_code == 404
+    sign(failing)
+    assert {each["id"]: each["signed"] for each in owner.get("/v1/probes").json()["items"]} == {
+        ids[0]: True,
+        ids[1]: False,
+    }
+
+
 @pytest.mark.skipif(not shutil.which("git"), reason="git makes the repository")
 def test_temporal_runs_a_probe_an_audit_and_its_quarterly_repeat(new_desk, tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -136,7 +163,12 @@ def test_temporal_runs_a_probe_an_audit_and_its_quarterly_repeat(new_desk, tmp_p
         commit = publish_commit(host, tmp_path / "notes", "os.system(name)")
         path = f"/audits/{order_audit(owner, f'{host.url}/notes.git').json()['id']}"
         probed = ended(owner, f"/v1/probes/{order_probe(owner, prove(owner, server)).json()['id']}")
-        assert (probed["state"], probed["signed"]) == ("completed", False), probed["error"]
+        assert (probed["state"], probed["signed"]) == ("completed", True), probed["error"]
+        (tmp_path / "signed.json").write_bytes(owner.get(f"/v1/probes/{probed['id']}/signed").content)
+        (tmp_path / "key.pem").write_bytes(desk.stranger.get("/v1/log/key").content)
+        checked = proofpod("check", tmp_path / "signed.json", "--key", tmp_path / "key.pem", "--json").json()
+        assert (checked["kind"], checked["authentic"], checked["verdict"]) == ("probe", True, "fail")
+        assert desk.member().get(f"/v1/probes/{probed['id']}/signed").status_code == 404
         assert "http.host" in {check["id"] for check in probed["report"]["checks"] if check["status"] == "FAIL"}
         first = ended(owner, f"/v1{path}")
         assert first["state"] == "completed", first["error"]
@@ -168,7 +200,9 @@ def test_temporal_runs_a_probe_an_audit_and_its_quarterly_repeat(new_desk, tmp_p
     async def run(address, host, server):
         client, stop = await temporal.connect(service.settings, address), asyncio.Event()
         workers = asyncio.gather(
-            roles.control(service, client, stop), roles.verifier(service.store, LocalBackend, 2, client, stop)
+            roles.control(service, client, stop),
+            roles.verifier(service.store, LocalBackend, 2, client, stop),
+            roles.signer(desk.signer, client, stop),
         )
         try:
             found = await asyncio.to_thread(first_audit_and_probe, host, server)

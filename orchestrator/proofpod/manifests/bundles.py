@@ -20,6 +20,8 @@ _ASK_AGAIN = "Ask its sender to run `proofpod bundle` again."
 
 
 class BundleSource:
+    may_be_probe = False
+
     def __init__(self, file: IO[bytes]) -> None:
         try:
             self._zip = zipfile.ZipFile(_CappedReads(file))

@@ -6,7 +6,7 @@ Until the signature holds, the contents are a stranger's words: they are shown, 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
@@ -30,9 +30,22 @@ class Aspect(NamedTuple):
     detail: str
 
 
-class CheckReport(NamedTuple):
+class Contents(Protocol):
+    @property
+    def verdict(self) -> str: ...
+
+    def describe(self) -> str: ...
+
+    def _asdict(self) -> dict[str, Any]: ...
+
+
+C = TypeVar("C", bound=Contents, covariant=True)
+
+
+class CheckReport(NamedTuple, Generic[C]):
     aspects: list[Aspect]
-    claims: Claims | None
+    claims: C | None
+    kind: Literal["manifest", "probe"] = "manifest"
 
     def status(self, name: str) -> Status:
         return next(aspect.status for aspect in self.aspects if aspect.name == name)
@@ -54,10 +67,12 @@ class CheckReport(NamedTuple):
         if self.status("signature") == "not_checked":
             return "Unverified: with no key, anyone could have written this."
         if not self.authentic:
-            return "Rejected: do not rely on anything that this manifest says."
+            return f"Rejected: do not rely on anything that this {self.kind} says."
         if self.problems:
             problems = ", ".join(f"{aspect.name} {aspect.status.replace('_', ' ')}" for aspect in self.problems)
-            return f"The manifest is genuine, but does not pass: {problems}."
+            return f"The {self.kind} is genuine, but does not pass: {problems}."
+        if self.kind == "probe":
+            return "The probe is genuine and passes. It observed no side effects, and is not a Trust Manifest."
         skipped = ", ".join(aspect.name for aspect in self.aspects if aspect.status == "not_checked")
         return "The manifest is genuine and passes." + (f" Not checked: {skipped}." if skipped else "")
 
@@ -67,6 +82,7 @@ class CheckReport(NamedTuple):
             for name, value in self.claims._asdict().items()
         }
         return {
+            "kind": self.kind,
             "ok": self.ok,
             "authentic": self.authentic,
             "verdict": self.claims.verdict if self.claims and self.authentic else None,
@@ -85,14 +101,14 @@ def check_manifest(
     now: datetime | None = None,
     artifact: Path | None = None,
     record: Lookup | None = None,
-) -> CheckReport:
+) -> CheckReport[Claims]:
     """Raises UsageError for what is no envelope at all. Validity is judged at `at` if given, or else now."""
     envelope = parse_envelope(manifest)
     artifact_digest = digest_path(artifact) if artifact else None
     names = ["issuer", "validity", "verdict", "evidence", *(["artifact"] if artifact else []), "log", "revocation"]
     trusted = [keys] if isinstance(keys, Ed25519PublicKey) else keys or []
     key = next(filter(envelope.is_signed_by, trusted), None)
-    signature = _signature(key, len(trusted))
+    signature = signature_of(key, len(trusted))
     outcomes: dict[str, Outcome] = dict.fromkeys(names, ("not_checked", "It needs a manifest whose signature holds."))
     try:
         claims = read_claims(envelope.payload)
@@ -101,9 +117,9 @@ def check_manifest(
         outcomes["verdict"] = ("failed" if signature[0] == "ok" else "not_checked", str(error))
     if claims and key:
         outcomes["issuer"] = _issuer(claims, key)
-        outcomes["validity"] = _validity(claims, at, now or datetime.now(UTC))
+        outcomes["validity"] = validity_of(claims.issued_at, claims.expires_at, at, now or datetime.now(UTC))
         outcomes["verdict"] = _verdict(claims)
-        outcomes["evidence"] = _evidence(claims, evidence)
+        outcomes["evidence"] = evidence_of(claims.evidence, evidence)
         if artifact_digest:
             outcomes["artifact"] = _artifact(claims, artifact_digest)
         unasked: Outcome = ("not_checked", "The public record was not asked.")
@@ -116,12 +132,12 @@ def check_manifest(
     return CheckReport(aspects, claims)
 
 
-def _signature(signer: Ed25519PublicKey | None, given: int) -> Outcome:
+def signature_of(signer: Ed25519PublicKey | None, given: int) -> Outcome:
     if not given:
         return "not_checked", "No key was given. Ask the issuer for the output of `proofpod key`; pass it as --key."
     if signer:
         return "ok", f"Made by {'the' if given == 1 else 'a'} key that you gave."
-    return "failed", "The manifest was changed after signing, or was signed by another key."
+    return "failed", "The file was changed after signing, or was signed by another key."
 
 
 def _issuer(claims: Claims, key: Ed25519PublicKey) -> Outcome:
@@ -130,15 +146,15 @@ def _issuer(claims: Claims, key: Ed25519PublicKey) -> Outcome:
     return "failed", f"It names key {shorten(claims.issuer)}, but was signed by {key_id(key)}."
 
 
-def _validity(claims: Claims, at: datetime | None, now: datetime) -> Outcome:
+def validity_of(issued_at: datetime, expires_at: datetime, at: datetime | None, now: datetime) -> Outcome:
     def standing(moment: datetime) -> Outcome:
-        if claims.issued_at - moment > CLOCK_SKEW:
+        if issued_at - moment > CLOCK_SKEW:
             return "not_yet_valid", "not yet issued"
-        return ("ok", "valid") if moment < claims.expires_at else ("expired", "expired")
+        return ("ok", "valid") if moment < expires_at else ("expired", "expired")
 
     status, words = standing(at or now)
     then = f"At {_time(at)}: {words}. " if at else ""
-    period = f"Issued {_time(claims.issued_at)}, lasts until {_time(claims.expires_at)}."
+    period = f"Issued {_time(issued_at)}, lasts until {_time(expires_at)}."
     advice = " Ask the issuer to verify again." if status == "expired" else ""
     return status, f"{then}Now: {standing(now)[1]}. {period}{advice}"
 
@@ -149,15 +165,15 @@ def _verdict(claims: Claims) -> Outcome:
     return "failed", f"The issuer's verdict is {shorten(claims.verdict)}. Findings: {claims.findings}."
 
 
-def _evidence(claims: Claims, source: Source | None) -> Outcome:
-    found = {name: source.digest(name) if source else None for name in claims.evidence}
+def evidence_of(signed: dict[str, str], source: Source | None) -> Outcome:
+    found = {name: source.digest(name) if source else None for name in signed}
     missing = [name for name, digest in found.items() if digest is None]
-    if changed := [name for name, digest in found.items() if digest not in (None, claims.evidence[name])]:
+    if changed := [name for name, digest in found.items() if digest not in (None, signed[name])]:
         return "failed", f"Changed after signing: {', '.join(changed)}."
     if source and (added := source.unsigned(set(found))):
         return "failed", f"Added after signing: {shorten(', '.join(added))}."
     if len(missing) == len(found):
-        return "not_checked", "No evidence lies beside the manifest."
+        return "not_checked", "No evidence lies beside it."
     if missing:
         return "not_checked", f"{len(found) - len(missing)} of {len(found)} files match. Missing: {', '.join(missing)}."
     return "ok", f"All {len(found)} files match their signed digests."

@@ -2,7 +2,7 @@
 
 import json
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, Final, NamedTuple
 
 from proofpod.model.text import shorten
@@ -10,12 +10,22 @@ from proofpod.model.text import shorten
 STATEMENT_TYPE: Final = "https://in-toto.io/Statement/v1"
 PREDICATE_TYPE: Final = "urn:proofpod:trust-manifest:v1"
 FORMAT_VERSION: Final = 1
+VALIDITY = timedelta(days=90)
+PROBE_TYPE: Final = "urn:proofpod:probe-report:v1"
+PROBE_SCOPE: Final = (
+    "No side effects were observed: a probe sees only replies, and cannot watch files, processes, databases or the "
+    "server's own requests. This is not a Trust Manifest."
+)
+PROBE_FILE = "probe.json"
+SIGNED_PROBE_FILE = "probe.signed.json"
 MANIFEST_FILE = "manifest.json"
 RESULT_FILE = "result.json"
 BUNDLE_FILE = "bundle.zip"
 RECEIPT_FILE = "receipt.json"
 # Of a receipt, or of one answer from the log.
 MAX_RECORD_BYTES = 1 << 20
+# What reading a stranger's JSON by its expected shape can raise.
+MALFORMED = (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError)
 _FILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 
 
@@ -53,38 +63,44 @@ def read_claims(payload: bytes) -> Claims:
         kind, predicate = (statement["_type"], statement["predicateType"]), statement["predicate"]
         if kind == (STATEMENT_TYPE, PREDICATE_TYPE) and predicate["format_version"] == FORMAT_VERSION:
             return _claims(predicate)
-    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+    except MALFORMED as error:
         raise ValueError("The contents are not a well-formed Trust Manifest.") from error
+    if kind[1] == PROBE_TYPE:
+        raise ValueError("The contents are a signed probe, which observed no side effects, and not a Trust Manifest.")
     raise ValueError(f"The contents are not a Trust Manifest of format {FORMAT_VERSION}. A later Proofpod may read it.")
 
 
 def _claims(predicate: dict[str, Any]) -> Claims:
-    subject, evidence = predicate["subject"], predicate["evidence"]
-    if not all(map(is_evidence_name, evidence)):
-        raise ValueError("an evidence name is not a plain file name")
+    subject = predicate["subject"]
     archive_digest = subject.get("archive_digest")
     return Claims(
-        issuer=_text(predicate["issuer"]["key_id"]),
-        issued_at=_moment(predicate["validity"]["issued_at"]),
-        expires_at=_moment(predicate["validity"]["expires_at"]),
-        verdict=_text(predicate["verdict"]),
-        tier=_text(predicate["tier"]),
-        purl=_text(subject["purl"]),
-        digest=_text(subject["digest"]),
-        archive_digest=None if archive_digest is None else _text(archive_digest),
-        profile_digest=_text(predicate["profile_digest"]),
+        issuer=as_text(predicate["issuer"]["key_id"]),
+        issued_at=as_moment(predicate["validity"]["issued_at"]),
+        expires_at=as_moment(predicate["validity"]["expires_at"]),
+        verdict=as_text(predicate["verdict"]),
+        tier=as_text(predicate["tier"]),
+        purl=as_text(subject["purl"]),
+        digest=as_text(subject["digest"]),
+        archive_digest=None if archive_digest is None else as_text(archive_digest),
+        profile_digest=as_text(predicate["profile_digest"]),
         findings=len(predicate["findings"]),
-        evidence={name: _text(digest) for name, digest in evidence.items()},
+        evidence=as_evidence(predicate["evidence"]),
     )
 
 
-def _text(value: object) -> str:
+def as_evidence(evidence: dict[str, Any]) -> dict[str, str]:
+    if not all(map(is_evidence_name, evidence)):
+        raise ValueError("an evidence name is not a plain file name")
+    return {name: as_text(digest) for name, digest in evidence.items()}
+
+
+def as_text(value: object) -> str:
     if not isinstance(value, str):
         raise TypeError("not a string")
     return value
 
 
-def _moment(text: str) -> datetime:
+def as_moment(text: str) -> datetime:
     moment = datetime.fromisoformat(text)
     if moment.tzinfo is None:
         raise ValueError("no time zone")

@@ -1,11 +1,11 @@
 """From a result to a signed manifest."""
 
 import json
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from proofpod.manifests.claims import FORMAT_VERSION, PREDICATE_TYPE, RESULT_FILE, STATEMENT_TYPE
+from proofpod.manifests.claims import FORMAT_VERSION, PREDICATE_TYPE, RESULT_FILE, STATEMENT_TYPE, VALIDITY
 from proofpod.manifests.envelope import seal
 from proofpod.manifests.keys import key_id
 from proofpod.manifests.statement import Statement
@@ -13,8 +13,6 @@ from proofpod.model.artifact import Subject
 from proofpod.model.base import JsonObject, canonical_json, digest_bytes
 from proofpod.model.errors import Exit, ProofpodError
 from proofpod.model.result import Result
-
-VALIDITY = timedelta(days=90)
 
 
 class InconclusiveError(ProofpodError):

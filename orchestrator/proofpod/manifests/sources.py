@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Protocol
 
-from proofpod.manifests.claims import MANIFEST_FILE, MAX_RECORD_BYTES, RECEIPT_FILE
+from proofpod.manifests.claims import MANIFEST_FILE, MAX_RECORD_BYTES, RECEIPT_FILE, SIGNED_PROBE_FILE
 from proofpod.manifests.envelope import MAX_MANIFEST_BYTES
 from proofpod.model.errors import UsageError
 
@@ -15,6 +15,8 @@ from proofpod.model.errors import UsageError
 class Source(Protocol):
     manifest: bytes
     receipt: bytes | None
+    # False where a manifest is expected, so that a probe put in its place does not pass for one.
+    may_be_probe: bool
 
     def digest(self, name: str) -> str | None:
         """Of the evidence file with that name. None when it is absent."""
@@ -24,7 +26,8 @@ class Source(Protocol):
 
 
 class FolderSource:
-    def __init__(self, folder: Path, manifest: bytes) -> None:
+    def __init__(self, folder: Path, manifest: bytes, may_be_probe: bool = False) -> None:
+        self.may_be_probe = may_be_probe
         self.folder = folder
         self.manifest = manifest
         self.receipt = None
@@ -55,14 +58,14 @@ def digest_path(path: Path) -> str:
 
 @contextmanager
 def open_source(path: Path) -> Iterator[Source]:
-    """Takes a manifest, a bundle, or a result folder."""
+    """Takes a manifest, a bundle, a result folder or a signed probe."""
     if os.path.isdir(path):
         path = path / MANIFEST_FILE
         if not os.path.exists(path):
-            raise UsageError(
-                f"{path.parent} has no {MANIFEST_FILE}.",
-                "Give a folder that `proofpod verify --out` wrote. An inconclusive run leaves no manifest.",
-            )
+            advice = "Give a folder that `proofpod verify --out` wrote. An inconclusive run leaves no manifest."
+            if os.path.exists(probe := path.with_name(SIGNED_PROBE_FILE)):
+                advice = f"To check its probe, give {probe}."
+            raise UsageError(f"{path.parent} has no {MANIFEST_FILE}.", advice)
     with _open(path) as file:
         magic = file.read(2)
         if magic == b"PK":
@@ -70,7 +73,7 @@ def open_source(path: Path) -> Iterator[Source]:
 
             yield BundleSource(file)
         else:
-            yield FolderSource(path.parent, magic + file.read(MAX_MANIFEST_BYTES))
+            yield FolderSource(path.parent, magic + file.read(MAX_MANIFEST_BYTES), path.name != MANIFEST_FILE)
 
 
 def _open(path: Path) -> IO[bytes]:

@@ -1,9 +1,11 @@
 """What a probe found, with its digest and its signature."""
 
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Final, Literal
+from typing import TYPE_CHECKING, Literal
 
+from proofpod.httpchecks import CHECKS
 from proofpod.httpchecks.base import Status
+from proofpod.manifests.claims import PROBE_SCOPE, PROBE_TYPE, STATEMENT_TYPE
 from proofpod.model.base import Digest, Record, canonical_json, digest_json
 from proofpod.model.http import Exchange, Target
 from proofpod.model.result import SEVERITIES, Severity
@@ -12,11 +14,6 @@ from proofpod.probing.order import Authorization
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-PREDICATE_TYPE: Final = "urn:proofpod:probe-report:v1"
-SCOPE: Final = (
-    "No side effects were observed: a probe sees only replies, and cannot watch files, processes, databases or the "
-    "server's own requests. This is not a Trust Manifest."
-)
 ProbeVerdict = Literal["pass", "inconclusive", "fail"]
 
 
@@ -42,7 +39,7 @@ class ProbeReport(Record):
     fail_on: Severity
     target: Target
     authorization: Authorization
-    scope: str = SCOPE
+    scope: str = PROBE_SCOPE
     checks: list[CheckResult]
     tools_permitted: list[str]
     # OAuth clients that the probe registered and could not remove.
@@ -50,6 +47,16 @@ class ProbeReport(Record):
     requests: int
     # Of the target, the authorization and what each check concluded. Exchanges, which vary, are left out.
     digest: Digest
+
+    @property
+    def is_consistent(self) -> bool:
+        """Whether its verdict and its digest follow from its checks, and every check is there."""
+        return (
+            {check.id for check in self.checks} == CHECKS.keys()
+            and self.verdict == verdict_of(self.checks, self.reasons, self.fail_on)
+            and self.digest == digest_of(self.target, self.authorization, self.checks)
+            and self.scope == PROBE_SCOPE
+        )
 
 
 def verdict_of(checks: list[CheckResult], reasons: list[str], fail_on: Severity) -> ProbeVerdict:
@@ -64,16 +71,15 @@ def digest_of(target: Target, authorization: Authorization, checks: list[CheckRe
     return digest_json([target.model_dump(), authorization.model_dump(), concluded])
 
 
-def sign_report(report: ProbeReport, key: "Ed25519PrivateKey") -> bytes:
+def sign_report(report: ProbeReport, key: "Ed25519PrivateKey", evidence: dict[str, str] | None = None) -> bytes:
     """A DSSE envelope. Its predicate type is its own, so that nothing takes it for a manifest."""
-    from proofpod.manifests.claims import STATEMENT_TYPE
     from proofpod.manifests.envelope import seal
 
     issued = datetime.now(UTC).replace(microsecond=0).isoformat()
     statement = {
         "_type": STATEMENT_TYPE,
         "subject": [{"name": report.target.url, "digest": {"sha256": report.digest.removeprefix("sha256:")}}],
-        "predicateType": PREDICATE_TYPE,
-        "predicate": {**report.model_dump(mode="json"), "issued_at": issued},
+        "predicateType": PROBE_TYPE,
+        "predicate": {**report.model_dump(mode="json"), "issued_at": issued, "evidence": evidence or {}},
     }
     return seal(canonical_json(statement), key)

@@ -4,20 +4,22 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta
+from datetime import date
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from proofpod.audit.report import Report
+from proofpod.manifests.claims import MALFORMED, VALIDITY
 from proofpod.manifests.envelope import parse_envelope
+from proofpod.manifests.probes import read_probe
 from proofpod.model.base import Json, JsonObject
 from proofpod.model.errors import UsageError
 from proofpod.model.prose import CONCEALED, MOVES_SECRETS, WARNS, revealed
 from proofpod.model.result import Severity
 from proofpod.model.surface import Surface
 from proofpod.model.text import shorten
-from proofpod.probing.report import PREDICATE_TYPE, ProbeReport
+from proofpod.probing.report import ProbeReport
 from proofpod.review.decision import Issue, missing_evidence
 from proofpod.review.documents import read_document
 from proofpod.review.policy import VendorEvidence, rule_of
@@ -25,7 +27,6 @@ from proofpod.review.redaction import Redactor, names_a_secret
 from proofpod.review.targets import url_identity
 
 MAX_SCHEMA_DEPTH = 32
-PROBE_LASTS = timedelta(days=90)
 # A run cannot see these. What it can see, it has confirmed or debunked, so the audit's guess is not counted.
 _STATIC_ONLY = {"credentials.literal", "credentials.env_file", "command.downloaded", "command.packed"}
 
@@ -39,7 +40,7 @@ class Evidence:
 
     def add_probe(self, report: ProbeReport, sent: date) -> None:
         self.labels.append(f"a signed probe of {sent}")
-        self.expires = min(sent + PROBE_LASTS, self.expires or date.max)
+        self.expires = min(sent + VALIDITY, self.expires or date.max)
         if report.reasons:
             self.issues.append(missing_evidence(f"The probe could not tell. {' '.join(report.reasons)}"))
         for check in report.checks:
@@ -80,20 +81,18 @@ def _signed_probe(
     if not any(map(envelope.is_signed_by, keys)):
         raise UsageError(f"{path} was changed after signing, or no trusted key signed it.", "Give its signer's --key.")
     try:
-        statement = json.loads(envelope.payload)
-        if statement["predicateType"] != PREDICATE_TYPE:
+        if (claims := read_probe(envelope.payload)) is None:
             raise ValueError("another kind of statement")
-        report = ProbeReport.model_validate(statement["predicate"], extra="ignore")
-        sent = datetime.fromisoformat(statement["predicate"]["issued_at"]).date()
-    except (ValueError, KeyError, TypeError) as error:
+        report = ProbeReport.model_validate(json.loads(envelope.payload)["predicate"], extra="ignore")
+    except MALFORMED as error:
         raise UsageError(
             f"{path} is not a probe's report.", "Give the file that `proofpod probe --out` wrote."
         ) from error
     if (probed := url_identity(Redactor("").value("", report.target.url))).rstrip("/") != identity.rstrip("/"):
         raise UsageError(f"{path} is a probe of {probed}, not of {identity}.")
-    if sent + PROBE_LASTS < date.today():
-        raise UsageError(f"{path} is more than {PROBE_LASTS.days} days old.", "Probe the server again.")
-    return report, sent
+    if claims.expires_at.date() < date.today():
+        raise UsageError(f"{path} is more than {VALIDITY.days} days old.", "Probe the server again.")
+    return report, claims.issued_at.date()
 
 
 def wording_issues(tools: list[JsonObject]) -> Iterator[Issue]:

@@ -47,6 +47,12 @@ class Probe(Assessment, table=True):
     url: str = text()
     authorization: JsonObject = Field(sa_type=JSON)
     verdict: str | None = text(default=None)
+    # The blob of the signed report.
+    envelope: str | None = text(default=None)
+
+    @property
+    def signed(self) -> bool:
+        return self.envelope is not None
 
 
 class PolicyVersion(Owned, table=True):

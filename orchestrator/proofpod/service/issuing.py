@@ -6,8 +6,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from sqlmodel import Session, col, select
 
 from proofpod.manifests import record
+from proofpod.manifests.claims import VALIDITY
 from proofpod.manifests.keys import key_id
-from proofpod.manifests.signing import VALIDITY, sign_result
+from proofpod.manifests.signing import sign_result
 from proofpod.model.result import SEVERITIES, Result
 from proofpod.model.surface import Surface
 from proofpod.model.text import printable, shorten

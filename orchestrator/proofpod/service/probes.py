@@ -1,6 +1,8 @@
 """Probes, only of a host that publishes the ordering organisation's token at that moment."""
 
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import update
 from sqlmodel import Session
 
 from proofpod import probing
@@ -15,6 +17,9 @@ from proofpod.service.addresses import public_addresses
 from proofpod.service.assessment_tables import Probe
 from proofpod.service.errors import ForbiddenError, RefusalError
 from proofpod.service.settings import Settings
+from proofpod.service.steps import RejectedError
+from proofpod.service.tables import State
+from proofpod.store import BlobStore
 
 PROOF_PATH = "/.well-known/proofpod-probe.txt"
 MAX_OPEN_PROBES = 3
@@ -79,6 +84,30 @@ def job_of(probe: Probe, settings: Settings) -> ProbeJob:
 def run(job: ProbeJob, progress: Progress) -> probing.ProbeReport:
     """Checks the proof again: the host may have changed hands or addresses while the job waited."""
     return probing.probe(*_admit(job), progress)
+
+
+def pin_report(session: Session, probe_id: str, digest: str) -> None:
+    """The first report is final. The probe stays open until it is signed."""
+    session.exec(update(Probe).filter_by(id=probe_id, state=State.QUEUED.value, report=None).values(report=digest))
+
+
+def sign(session: Session, store: BlobStore, probe_id: str, key: Ed25519PrivateKey) -> None:
+    """Ends the probe. Its report is a worker's word, so it must agree with the order and with itself."""
+    probe = session.get_one(Probe, probe_id)
+    if probe.state != State.QUEUED:
+        return
+    if probe.report is None:
+        raise RejectedError("The probe has no report to sign.")
+    report = store.load(probe.report, probing.ProbeReport)
+    as_ordered = (
+        origin_of(report.target.url) == origin_of(probe.url)
+        and report.authorization.model_dump() == probe.authorization
+        and report.fail_on == probing.ProbeOrder.fail_on
+    )
+    if not as_ordered or not report.is_consistent:
+        raise RejectedError("The worker's report contradicts the order or itself, so it was not signed.")
+    envelope = store.put(probing.sign_report(report, key))
+    assessments.end(session, Probe, probe_id, State.COMPLETED, verdict=report.verdict, envelope=envelope)
 
 
 def _admit(job: ProbeJob) -> tuple[probing.ProbeOrder, probing.AddressGuard]:

@@ -12,7 +12,7 @@ from proofpod.model.order import Dossier, Order
 from proofpod.model.result import Result
 from proofpod.pipeline.stages import Stages, judge
 from proofpod.sandboxes.backend import Backend
-from proofpod.service import issuing, log, orders, provenance, steps
+from proofpod.service import issuing, log, orders, probes, provenance, steps
 from proofpod.service.columns import now
 from proofpod.service.context import Service
 from proofpod.service.steps import RejectedError
@@ -80,6 +80,10 @@ class Signer:
                 return False
             issuing.issue(session, self.service, order, result, self.key)
         return True
+
+    def sign_probe(self, probe_id: str) -> None:
+        with self.service.transaction() as session:
+            probes.sign(session, self.service.store, probe_id, self.key)
 
     def _inputs(self, order_id: str) -> tuple[Order, dict[str, str]]:
         with self.service.transaction() as session:

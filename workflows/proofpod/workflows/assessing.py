@@ -7,14 +7,12 @@ from typing import Any
 from temporalio import activity
 
 from proofpod.model.progress import Progress
-from proofpod.probing import ProbeReport
 from proofpod.sandboxes.backend import Backend
 from proofpod.service import assessments, audits, plans, probes
 from proofpod.service.addresses import remote_source
 from proofpod.service.assessment_tables import Audit, Probe
 from proofpod.service.columns import now
 from proofpod.service.context import Service
-from proofpod.service.tables import State
 from proofpod.store import BlobStore
 from proofpod.workflows.contracts import Fault, StepDone
 from proofpod.workflows.threads import in_thread, sorted_errors
@@ -55,8 +53,7 @@ class AssessmentBooks:
     @activity.defn
     def record_probe(self, done: StepDone) -> None:
         with sorted_errors(), self.service.transaction() as session:
-            verdict = self.service.store.load(done.digest, ProbeReport).verdict
-            assessments.end(session, Probe, done.order_id, State.COMPLETED, report=done.digest, verdict=verdict)
+            probes.pin_report(session, done.order_id, done.digest)
 
     @activity.defn
     def give_up_assessment(self, fault: Fault) -> None:

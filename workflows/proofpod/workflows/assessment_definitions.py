@@ -5,8 +5,8 @@ from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError
 
 with workflow.unsafe.imports_passed_through():
-    from proofpod.workflows.contracts import STAGE_QUEUE, StepDone
-    from proofpod.workflows.definitions import STAGE_RETRIES, UNTIL_RECORDED, _control, _fault, _long
+    from proofpod.workflows.contracts import SIGNING_QUEUE, STAGE_QUEUE, StepDone
+    from proofpod.workflows.definitions import RECORD_RETRIES, STAGE_RETRIES, UNTIL_RECORDED, _control, _fault, _long
 
 
 async def _assess(kind: str, row_id: str, retries: RetryPolicy) -> None:
@@ -14,6 +14,8 @@ async def _assess(kind: str, row_id: str, retries: RetryPolicy) -> None:
         job = await _control(f"start_{kind}", row_id)
         digest = await _long(STAGE_QUEUE, f"run_{kind}", job, retries)
         await _control(f"record_{kind}", StepDone(order_id=row_id, step=kind, digest=digest))
+        if kind == "probe" and workflow.patched("sign-probes"):
+            await _long(SIGNING_QUEUE, "sign_probe", row_id, RECORD_RETRIES)
     except ActivityError as error:
         await _control("give_up_assessment", _fault(row_id, error), retries=UNTIL_RECORDED)
 

@@ -69,7 +69,7 @@ async def verifier(
 
 async def signer(holder: Signer, client: Client, stop: asyncio.Event) -> None:
     work = Signing(holder)
-    async with _worker(client, contracts.SIGNING_QUEUE, [work.plan, work.sign], 2):
+    async with _worker(client, contracts.SIGNING_QUEUE, [work.plan, work.sign, work.sign_probe], 2):
         await _every(0.5, lambda: asyncio.to_thread(holder.catch_up), stop)
 
 

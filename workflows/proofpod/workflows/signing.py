@@ -19,3 +19,7 @@ class Signing:
     @activity.defn
     async def sign(self, order_id: str) -> bool:
         return await in_thread(lambda _: self.signer.sign(order_id))
+
+    @activity.defn
+    async def sign_probe(self, probe_id: str) -> None:
+        await in_thread(lambda _: self.signer.sign_probe(probe_id))

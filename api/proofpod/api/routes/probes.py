@@ -1,14 +1,15 @@
 """Probes of hosts whose control the customer has proven."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 
 from proofpod.api.access import After, Limit, TheCaller, TheService
 from proofpod.api.views import Listing, Row
 from proofpod.probing import ProbeReport
 from proofpod.service import accounts, assessments, probes
 from proofpod.service.assessment_tables import Probe
+from proofpod.service.errors import NotFoundError
 from proofpod.service.paging import PAGE_SIZE
 
 router = APIRouter(prefix="/v1", tags=["probes"])
@@ -19,7 +20,7 @@ class ProbeView(Row):
     state: str
     error: str | None
     verdict: str | None
-    signed: Literal[False] = False
+    signed: bool
 
 
 class ProbeWithReport(ProbeView):
@@ -50,5 +51,15 @@ def list_probes(
 def get_probe(service: TheService, caller: TheCaller, id: str) -> ProbeWithReport:
     with service.transaction() as session:
         probe = accounts.owned(session, caller, Probe, id)
-    report = service.store.load(probe.report, ProbeReport) if probe.report else None
-    return ProbeWithReport.model_validate({**probe.model_dump(), "report": report})
+    report = service.store.load(probe.report, ProbeReport) if probe.report and probe.verdict else None
+    return ProbeWithReport.model_validate({**probe.model_dump(), "signed": probe.signed, "report": report})
+
+
+@router.get("/probes/{id}/signed")
+def get_signed_probe(service: TheService, caller: TheCaller, id: str) -> Response:
+    """The report in a DSSE envelope, for `proofpod check`."""
+    with service.transaction() as session:
+        probe = accounts.owned(session, caller, Probe, id)
+    if probe.envelope is None:
+        raise NotFoundError(f"This probe has no signed report. Its state is {probe.state}.")
+    return Response(service.store.get(probe.envelope), media_type="application/json")

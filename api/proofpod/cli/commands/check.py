@@ -12,7 +12,10 @@ from proofpod.model.errors import Exit, UsageError
 
 def check(
     manifest: Annotated[
-        str, typer.Argument(metavar="MANIFEST|BUNDLE", help="A manifest, a bundle, a result folder or a result link.")
+        str,
+        typer.Argument(
+            metavar="MANIFEST|BUNDLE", help="A manifest, a bundle, a result folder, a result link or a signed probe."
+        ),
     ],
     key: Annotated[
         list[Path] | None,
@@ -27,9 +30,10 @@ def check(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Check a signed manifest and its evidence. Only a link or --service uses the network."""
+    """Check a signed manifest or probe, and its evidence. Only a link or --service uses the network."""
     from proofpod.manifests.checking import check_manifest
     from proofpod.manifests.keys import read_public_key
+    from proofpod.manifests.probes import check_probe
     from proofpod.manifests.sources import open_source
     from proofpod.manifests.standing import PublicRecord
 
@@ -41,7 +45,10 @@ def check(
     online = None if service is None else remote.RemoteService(service)
     with remote.open_link(manifest) if is_link else open_source(Path(manifest)) as source:
         record = PublicRecord(trusted, source.receipt, online)
-        report = check_manifest(source.manifest, trusted, evidence=source, at=moment, artifact=artifact, record=record)
+        probe = check_probe(source, trusted, moment, artifact) if source.may_be_probe else None
+        report = probe or check_manifest(
+            source.manifest, trusted, evidence=source, at=moment, artifact=artifact, record=record
+        )
     if as_json:
         print_json(report.as_json())
     else:

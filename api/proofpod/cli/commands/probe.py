@@ -56,6 +56,8 @@ def probe(
 ) -> None:
     """Check a running server's transport, authentication and OAuth from outside. Calls no tool unless told to."""
     from proofpod import probing
+    from proofpod.manifests.claims import PROBE_FILE, SIGNED_PROBE_FILE
+    from proofpod.model.base import digest_bytes
 
     authorization = probing.authorization_of(authorized_by, auth_basis, contact)
     given: dict[Credential, str | None] = {"own": token, "other": other_token}
@@ -77,8 +79,9 @@ def probe(
         make_folder(out)
     report = probing.probe(order, probing.any_address if allow_private else probing.public_only, progress)
     if out:
-        _write(out / "probe.json", json.dumps(report.model_dump(mode="json"), indent=2).encode() + b"\n")
-        _write(out / "probe.signed.json", probing.sign_report(report, key))
+        plain = json.dumps(report.model_dump(mode="json"), indent=2).encode() + b"\n"
+        _write(out / PROBE_FILE, plain)
+        _write(out / SIGNED_PROBE_FILE, probing.sign_report(report, key, {PROBE_FILE: digest_bytes(plain)}))
     if as_json:
         print_json(report)
     else:
