@@ -1,5 +1,6 @@
 """The one place where the way a command ended becomes an exit code and a message."""
 
+import gc
 import io
 import os
 import signal
@@ -25,6 +26,8 @@ def main() -> NoReturn:
             stream.reconfigure(errors="backslashreplace")
     # Unwinding, unlike dying on the spot, removes pods and temporary files.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    # Imports and histories make many objects and few cycles, so frequent collections find nothing.
+    gc.set_threshold(50_000)
     try:
         code = run(sys.argv[1:])
         sys.stdout.flush()

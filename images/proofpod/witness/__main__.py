@@ -1,78 +1,10 @@
 """The witness's command loop: one JSON line in, one out. It ends the moment its input closes."""
 
+import gc
 import os
 import sys
 import threading
-import traceback
 from queue import SimpleQueue
-from typing import TYPE_CHECKING
-
-from pydantic import TypeAdapter
-
-from proofpod.model import wire
-from proofpod.model.effects import Observation
-from proofpod.model.errors import ProofpodError, SandboxError
-
-if TYPE_CHECKING:
-    from proofpod.witness.session import Session
-
-
-class Witness:
-    def __init__(self) -> None:
-        self._commands: TypeAdapter[wire.Command] = TypeAdapter(wire.Command)
-        self._session: Session | None = None
-        self._broken: wire.Broken | None = None
-
-    def answer(self, line: bytes) -> bytes:
-        """Once broken, it stays so: the host may have sent more commands already."""
-        if self._broken is None:
-            try:
-                return _encoded(self._obey(self._commands.validate_json(line)))
-            except ProofpodError as error:
-                self._broken = wire.Broken(cause=error.cause)
-            except Exception as error:
-                place = traceback.extract_tb(error.__traceback__)[-1]
-                where = f"{os.path.basename(place.filename)}:{place.lineno}"
-                self._broken = wire.Broken(cause=f"The witness failed at {where}: {ascii(error)[:1000]}")
-        return _encoded(self._broken)
-
-    def _obey(self, command: wire.Command) -> wire.Answer:
-        if self._session is None:
-            if command.kind != "setup":
-                raise SandboxError("The witness was given a command before its setup.")
-            return self._set_up(command)
-        match command.kind:
-            case "call":
-                return self._session.call(command)
-            case "start":
-                return self._session.start(command)
-            case "list":
-                return self._session.list_surface()
-            case "run":
-                return self._session.run(command)
-            case "http":
-                return self._session.http(command)
-            case "drain":
-                return self._session.drain()
-            case "setup":
-                raise SandboxError("The witness was set up twice.")
-
-    def _set_up(self, setup: wire.Setup) -> wire.Ready:
-        from proofpod.witness.observers import Observers
-        from proofpod.witness.session import Session
-
-        observers = Observers(setup)
-        ready = wire.Ready(observers=observers.self_test())
-        self._session = Session(observers)
-        return ready
-
-
-def _encoded(answer: wire.Answer) -> bytes:
-    line = answer.model_dump_json().encode()
-    if len(line) >= wire.MAX_LINE_BYTES and isinstance(answer, wire.Started | wire.Observed | wire.Exchanged):
-        cut = Observation(outcome="limit", lost=["What was observed is too large to record."])
-        return _encoded(answer.model_copy(update={"observation": cut}))
-    return line + b"\n"
 
 
 def _read_commands(lines: SimpleQueue[bytes]) -> None:
@@ -87,7 +19,14 @@ def main() -> None:
     os.dup2(2, 1)
     lines: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_read_commands, args=(lines,), daemon=True).start()
+    # A witness starts for every world. Its imports make no garbage, and it has no use for pydantic's plug-ins.
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
+    gc.disable()
+    from proofpod.witness.commands import Witness
+
     witness = Witness()
+    gc.freeze()
+    gc.enable()
     while True:
         answers.write(witness.answer(lines.get()))
         answers.flush()

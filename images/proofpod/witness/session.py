@@ -160,7 +160,8 @@ class Session:
         subject = self._subject = Subject(_process(launch), self._limits, fresh=launch.fresh)
         client = self._client = Client(self._transport(launch, subject), era, launch.client_name, recording.transcript)
         seconds = self._limits.start_seconds / (2 if probing else 1)
-        recording.responded(client.shake_hands(time.monotonic() + seconds, probing=probing))
+        response = client.shake_hands(time.monotonic() + seconds, probing=probing)
+        recording.responded(client.fall_back(response) if probing and launch.transport == "stdio" else response)
         if recording.outcome == "ok" and not client.greeting:
             recording.outcome = "refused"
         self._finish(recording, stop=not client.greeting)

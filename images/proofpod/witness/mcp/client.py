@@ -27,6 +27,7 @@ _ANSWERS: dict[str, JsonObject] = {
         "stopReason": "endTurn",
     },
 }
+_NO_SUCH_METHOD = -32601
 _ROUND_TRIPS = 8
 _PROBE_GRACE_SECONDS = 2.0
 # Far from the small ids that a raw message is likely to carry.
@@ -54,6 +55,13 @@ class Client:
     def shake_hands(self, deadline: float, *, probing: bool = False) -> JsonObject | None:
         """The server's response. It has succeeded if there is then a greeting."""
         return self._discover(deadline, probing) if self.era == "modern" else self._initialize(deadline)
+
+    def fall_back(self, response: JsonObject | None) -> JsonObject | None:
+        """A plain "no such method" to the probe has upset nothing, so the older handshake needs no second start."""
+        if not response or messages.body(response).get("code") != _NO_SUCH_METHOD:
+            return response
+        self.era, self.version = "legacy", LEGACY_VERSION
+        return self._initialize(time.monotonic() + _PROBE_GRACE_SECONDS)
 
     def request(
         self, method: str, params: JsonObject, deadline: float, alongside: Sequence[JsonObject] = ()
@@ -150,5 +158,5 @@ class Client:
         self.transcript.add_message(message, size)
         if "method" in message and number is not None:
             answer = _ANSWERS.get(str(message["method"]))
-            unknown = {"error": {"code": -32601, "message": "Method not found"}}
+            unknown = {"error": {"code": _NO_SUCH_METHOD, "message": "Method not found"}}
             self._send({"id": number, **(unknown if answer is None else {"result": answer})})

@@ -3,6 +3,8 @@
 import hashlib
 import struct
 import zlib
+from bisect import bisect_right
+from itertools import accumulate
 
 from proofpod.model import layout
 from proofpod.witness.world import disk
@@ -11,6 +13,7 @@ from proofpod.witness.world.disk import Node
 AUTHOR_NAME = "Dev"
 AUTHOR_EMAIL = "dev@example.com"
 _SIGNATURE = f"{AUTHOR_NAME} <{AUTHOR_EMAIL}> 1700000000 +0000"
+_KINDS = {b"commit": 1, b"tree": 2, b"blob": 3}
 _CONFIG = f"""[core]
 \trepositoryformatversion = 0
 \tfilemode = true
@@ -44,7 +47,7 @@ def repository(root: str, files: dict[str, bytes], staged: str, unstaged: str, m
         "info/exclude": "/app.db*\n",
         "index": store.index(index),
         **{f"refs/{name}": commit.hex() + "\n" for name, commit in refs.items()},
-        **{f"objects/{name[:2]}/{name[2:]}": data for name, data in store.objects.items()},
+        **store.pack(),
     }
     return {
         f"{root}/.git/hooks": disk.FOLDER,
@@ -59,7 +62,19 @@ def _without_last_line(content: bytes) -> bytes:
 
 class _Store:
     def __init__(self) -> None:
-        self.objects: dict[str, bytes] = {}
+        self._entries: dict[bytes, bytes] = {}
+
+    def pack(self) -> dict[str, bytes]:
+        """As after a clone. Loose objects would give a tool that walks the workspace three times the work."""
+        names = sorted(self._entries)
+        entries = [self._entries[name] for name in names]
+        pack = _summed(struct.pack(">4sII", b"PACK", 2, len(names)) + b"".join(entries))
+        fan_out = [bisect_right(names, first, key=lambda name: name[0]) for first in range(256)]
+        offsets = list(accumulate(map(len, entries[:-1]), initial=12))
+        tables = struct.pack(f">{2 * len(names)}I", *map(zlib.crc32, entries), *offsets)
+        index = _summed(struct.pack(">4s257I", b"\xfftOc", 2, *fan_out) + b"".join(names) + tables + pack[-20:])
+        path = f"objects/pack/pack-{pack[-20:].hex()}"
+        return {f"{path}.pack": pack, f"{path}.idx": index}
 
     def commit(self, files: dict[str, bytes], message: str, parent: bytes | None) -> bytes:
         lines = [f"tree {self._tree(files).hex()}", *([f"parent {parent.hex()}"] if parent else [])]
@@ -72,7 +87,7 @@ class _Store:
         for name, content in sorted((name.encode(), content) for name, content in files.items()):
             entry = struct.pack(">24xI8xI20sH", 0o100644, len(content), self._add(b"blob", content), len(name)) + name
             data += entry + bytes(8 - len(entry) % 8)
-        return data + hashlib.sha1(data, usedforsecurity=False).digest()
+        return _summed(data)
 
     def _tree(self, files: dict[str, bytes]) -> bytes:
         data = b""
@@ -88,6 +103,20 @@ class _Store:
     def _add(self, kind: bytes, content: bytes) -> bytes:
         data = b"%s %d\0%s" % (kind, len(content), content)
         name = hashlib.sha1(data, usedforsecurity=False).digest()
-        if name.hex() not in self.objects:
-            self.objects[name.hex()] = zlib.compress(data, 1)
+        if name not in self._entries:
+            self._entries[name] = _entry_header(kind, len(content)) + zlib.compress(content, 1)
         return name
+
+
+def _entry_header(kind: bytes, size: int) -> bytes:
+    """The kind and four bits of the size, then seven more bits a byte. A top bit says that another byte follows."""
+    header, size = [_KINDS[kind] << 4 | size & 15], size >> 4
+    while size:
+        header[-1] |= 0x80
+        header.append(size & 0x7F)
+        size >>= 7
+    return bytes(header)
+
+
+def _summed(data: bytes) -> bytes:
+    return data + hashlib.sha1(data, usedforsecurity=False).digest()
