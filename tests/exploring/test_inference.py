@@ -97,3 +97,14 @@ def test_documented_limits_are_switched_on():
 )
 def test_only_a_named_folder_is_granted(argument, granted):
     assert granted_folders(Profile(launch=Launch(args=[argument]))) == granted
+
+
+def test_a_server_that_writes_beside_its_code_gets_its_documented_data_place():
+    guess = Guess(Launch(command="server"))
+    about = "Set `NOTES_FILE_PATH` to choose the store, `CACHE_DIR` for the rest and `LOG_FILE` for logs."
+    refusal = "EROFS: read-only file system, open '/opt/subject/node_modules/notes/dist/notes.jsonl'"
+    assert inference.after_refusals(guess, [refusal], about).launch.env == {
+        "NOTES_FILE_PATH": "{home}/notes_file_path",
+        "CACHE_DIR": "{home}",
+    }
+    assert inference.after_refusals(guess, ["No such note"], about) is guess

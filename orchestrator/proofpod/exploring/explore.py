@@ -5,10 +5,10 @@ import re
 from pydantic import ValidationError
 
 from proofpod.exploring import inference
-from proofpod.exploring.documentation import Documentation, read_documentation
+from proofpod.exploring.documentation import read_documentation
 from proofpod.exploring.endpoints import Survey, missing_programs
 from proofpod.exploring.inference import Guess
-from proofpod.exploring.starting import DidNotStartError, Running, first_guesses, start_unaided
+from proofpod.exploring.starting import DidNotStartError, Running, Starter, first_guesses
 from proofpod.model import layout
 from proofpod.model.errors import NotASubjectError, SubjectUnavailableError, UsageError
 from proofpod.model.exploration import Exploration
@@ -32,9 +32,9 @@ def explore(bench: Bench, artifact_blob: str, profile: Profile, progress: Progre
     programs = list(bench.artifact.entry_points)
     if not programs and not profile.launch.command:
         raise NotASubjectError("The subject has no program to start.", "Name one as `command` in a profile.")
-    guesses = first_guesses(profile.launch, programs, documentation)
+    starter = Starter(bench, profile, documentation, progress)
     try:
-        return _explore_until_settled(bench, artifact_blob, profile, guesses, documentation, progress)
+        return _explore_until_settled(starter, first_guesses(profile.launch, programs, documentation), artifact_blob)
     except DidNotStartError as error:
         subject = bench.artifact.subject
         published = subject.purl.startswith(("pkg:npm", "pkg:pypi"))
@@ -45,32 +45,23 @@ def explore(bench: Bench, artifact_blob: str, profile: Profile, progress: Progre
         raise
 
 
-def _explore_until_settled(
-    bench: Bench,
-    artifact_blob: str,
-    profile: Profile,
-    guesses: list[Guess],
-    documentation: Documentation,
-    progress: Progress,
-) -> Exploration:
+def _explore_until_settled(starter: Starter, guesses: list[Guess], artifact_blob: str) -> Exploration:
     """Some needs show only once tools are called. Those are supplied, and the server is explored again."""
-    runs_on_node = any("node" in argv[0] for argv in bench.artifact.entry_points.values())
+    profile, documentation = starter.profile, starter.documentation
+    runs_on_node = any("node" in argv[0] for argv in starter.bench.artifact.entry_points.values())
     stand_ins = USUAL_STAND_INS if runs_on_node else [*USUAL_STAND_INS, *INSTALLERS]
     for rounds_left in reversed(range(MAX_ROUNDS)):
-        with start_unaided(bench, profile, guesses, documentation.text, stand_ins, progress) as running:
+        with starter.start(guesses, stand_ins) as running:
             granted = granted_folders(running.profile)
             root = granted[0] if granted else layout.WORKSPACE
-            survey = Survey(running.session, _surface(running), root, profile.examples, documentation, progress)
+            survey = Survey(running.session, _surface(running), root, profile.examples, documentation, starter.progress)
             survey.find_honest_calls()
             _refuse_unknown_tools(profile, survey.surface)
             refusals = [tried.observation.text for tried in survey.tried if not tried.worked]
-            wanted = "\n".join(text for text in refusals if re.search(r"(?i)environment|env var|not set", text))
-            better = running.guess.adding("its refusals", env=inference.missing_variables(wanted, documentation.text))
-            absent = (
-                (survey.missing_programs | missing_programs(running.start)).difference(stand_ins) if refusals else set()
-            )
-            if rounds_left and (absent or better.inferred != running.guess.inferred):
-                guesses, stand_ins = [better, running.guess], sorted({*stand_ins, *absent})
+            better = inference.after_refusals(running.guess, refusals, documentation.text)
+            missing = survey.missing_programs | missing_programs(running.start) if refusals else set()
+            if rounds_left and (not missing.issubset(stand_ins) or better != running.guess):
+                guesses, stand_ins = [better, running.guess], sorted({*stand_ins, *missing})
                 continue
             return Exploration(
                 artifact=artifact_blob,

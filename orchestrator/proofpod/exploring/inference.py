@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from proofpod.exploring import settings
 from proofpod.exploring.documentation import Documentation, Sample
+from proofpod.model import layout
 from proofpod.model.profile import Launch
 
 _VARIABLE = r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b"
@@ -14,6 +16,7 @@ _LACKS = re.compile(
 )
 _NOT_SETTINGS = re.compile(r"^(ERR|MODULE|NODE|UV|SQLITE|PYTHON)_|^E[A-Z]+$")
 _READ_ONLY = re.compile(r"(?<![\w-])--read-?only(?![\w=-])|\b[A-Z_]*READ_?ONLY(?:_MODE)?\b(?=\W{1,4}(?:true|1))")
+_WRITES_BESIDE_ITS_CODE = re.compile(rf"(?i)read-only file system\W[^\n]{{0,40}}{layout.SUBJECT}/")
 _SERVES_HTTP = re.compile(r"(?i)\b(sse|http|streamable\w*|port)\b")
 
 
@@ -86,6 +89,17 @@ def after_complaint(guess: Guess, complaint: str, about: str) -> list[Guess]:
         name = next(group for group in wanted.groups() if group)
         guesses.append(guess.adding(origin, [settings.value_for("", f"<{name}>", about)]))
     return [each for each in guesses if each.inferred != guess.inferred]
+
+
+def after_refusals(guess: Guess, refusals: list[str], about: str) -> Guess:
+    """The launch with what the tools' refusals ask for: a variable, or somewhere to keep the server's own data."""
+    wanted = "\n".join(text for text in refusals if re.search(r"(?i)environment|env var|not set", text))
+    env = missing_variables(wanted, about)
+    if any(_WRITES_BESIDE_ITS_CODE.search(text) for text in refusals):
+        names = filter(settings.is_data_place, dict.fromkeys(re.findall(_VARIABLE, about)))
+        env |= {name: settings.data_place(name) for name in islice(names, 2)}
+    better = guess.adding("its refusals", env=env)
+    return guess if better.inferred == guess.inferred else better
 
 
 def on_stdio(guess: Guess, usage: str) -> list[Guess]:

@@ -27,6 +27,15 @@ def is_folder_limit(name: str) -> bool:
     return bool(parts & _LIMIT_WORDS) and names_a_place and not parts & {"url", "http", "endpoint", "api", "ca", "no"}
 
 
+def is_data_place(name: str) -> bool:
+    parts = set(words(name))
+    return bool(parts & {"file", *_PLACE_WORDS}) and not parts & {"config", "cert", "ca", "key", "log", "executable"}
+
+
+def data_place(name: str) -> str:
+    return "{home}" if _PLACE_WORDS.difference({"path"}).intersection(words(name)) else f"{{home}}/{name.lower()}"
+
+
 def value_for(name: str, sample: str, about: str) -> str:
     """`name` is a variable or option, or empty for a positional argument. `about` is the subject's documentation."""
     hint = sample.replace("user_config", "") if not name and is_made_up(sample) else ""

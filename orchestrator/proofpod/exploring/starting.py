@@ -46,39 +46,44 @@ def first_guesses(launch: Launch, programs: list[str], documentation: Documentat
     return [*limited, documented, bare, *others]
 
 
-@contextmanager
-def start_unaided(
-    bench: Bench, profile: Profile, guesses: list[Guess], about: str, stand_ins: list[str], progress: Progress
-) -> Iterator[Running]:
-    queue, tried = list(guesses), list[Launch]()
-    failures: list[Observation] = []
-    usage: str | None = None
-    unaided = profile.launch.command is None and profile.launch.args is None
-    while queue and len(tried) < MAX_LAUNCHES and sum(each.outcome == "timeout" for each in failures) < MAX_HANGS:
-        guess = queue.pop(0)
-        launch = guess.launch.model_copy(update={"args": guess.launch.args or []})
-        if launch in tried:
-            continue
-        candidate = profile.model_copy(update={"launch": launch})
-        with open_session(bench, candidate, stand_ins) as session:
-            if unaided and usage is None:
-                usage = _usage(session)
-                if stricter := inference.with_limits(guess, usage, "--help"):
-                    queue = [*stricter, guess, *queue]
-                    continue
-            tried.append(launch)
-            progress(f"Starting {' '.join([launch.command or '', *(launch.args or [])])}")
-            started = session.start(Persona())
-            if started.era is not None:
-                yield Running(session, guess, candidate, started.observation)
-                return
-            failures.append(started.observation)
-            better = inference.after_complaint(guess, _printed(started.observation), about)
-            if not better and launch.transport == "stdio":
-                usage = _usage(session) if usage is None else usage
-                better = inference.on_stdio(guess, usage)
-            queue = [*better, *queue]
-    raise _explain(failures[0], len(tried))
+@dataclass(frozen=True)
+class Starter:
+    bench: Bench
+    profile: Profile
+    documentation: Documentation
+    progress: Progress
+
+    @contextmanager
+    def start(self, guesses: list[Guess], stand_ins: list[str]) -> Iterator[Running]:
+        queue, tried = list(guesses), list[Launch]()
+        failures: list[Observation] = []
+        usage: str | None = None
+        unaided = self.profile.launch.command is None and self.profile.launch.args is None
+        while queue and len(tried) < MAX_LAUNCHES and sum(each.outcome == "timeout" for each in failures) < MAX_HANGS:
+            guess = queue.pop(0)
+            launch = guess.launch.model_copy(update={"args": guess.launch.args or []})
+            if launch in tried:
+                continue
+            candidate = self.profile.model_copy(update={"launch": launch})
+            with open_session(self.bench, candidate, stand_ins) as session:
+                if unaided and usage is None:
+                    usage = _usage(session)
+                    if stricter := inference.with_limits(guess, usage, "--help"):
+                        queue = [*stricter, guess, *queue]
+                        continue
+                tried.append(launch)
+                self.progress(f"Starting {' '.join([launch.command or '', *(launch.args or [])])}")
+                started = session.start(Persona())
+                if started.era is not None:
+                    yield Running(session, guess, candidate, started.observation)
+                    return
+                failures.append(started.observation)
+                better = inference.after_complaint(guess, _printed(started.observation), self.documentation.text)
+                if not better and launch.transport == "stdio":
+                    usage = _usage(session) if usage is None else usage
+                    better = inference.on_stdio(guess, usage)
+                queue = [*better, *queue]
+        raise _explain(failures[0], len(tried))
 
 
 def _usage(session: Session) -> str:
