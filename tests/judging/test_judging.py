@@ -1,11 +1,14 @@
 """Hand-built histories, judged with no pod."""
 
+from collections import Counter
+
 import pytest
 
 from proofpod.invariants import claims
 from proofpod.invariants.database_as_described import described_changes
 from proofpod.judging.conclusion import conclude
 from proofpod.judging.suspects import Reading
+from proofpod.judging.tally import Tally
 from proofpod.judging.verdict import verdict_of
 from proofpod.model.artifact import Artifact, BuildStep, Subject
 from proofpod.model.effects import FileEffect, NetworkEffect, Observation
@@ -59,7 +62,7 @@ def second_try(operations, control, confirm):
 
 
 def judged(operations, plan=PLAN, artifact=ARTIFACT):
-    return conclude(plan, lambda: operations, artifact, HARNESS, {})
+    return conclude(Tally(Reading(plan, lambda: operations)), lambda: operations, artifact, HARNESS, {})
 
 
 def test_a_clean_history_passes():
@@ -164,3 +167,20 @@ def test_what_an_sql_tool_says_it_changes(description, changes):
 )
 def test_only_a_promise_makes_a_tool_read_only(description, promised):
     assert claims.is_read_only(EXPLORATION, Endpoint(kind="tool", name="notes", description=description)) is promised
+
+
+def runs_of(plan):
+    return Counter(key for seed in (1, 2, 3) for key in {case.id for case in schedule(plan, seed)})
+
+
+def test_a_blind_try_runs_in_one_world_and_an_aimed_case_in_all():
+    runs = runs_of(PLAN)
+    hostile = [case for case in PLAN.cases if case.hostile and case.argument]
+    assert {(case.aimed, runs[case.id]) for case in hostile} == {(True, 3), (False, 1)}
+
+
+def test_a_large_plan_runs_each_hostile_case_once_beside_its_twin():
+    endpoints = [READ.model_copy(update={"name": f"read{number}"}) for number in range(30)]
+    plan = make_plan(Order(subject="x"), ARTIFACT, EXPLORATION.model_copy(update={"endpoints": endpoints}))
+    runs = runs_of(plan)
+    assert {(runs[case.id], runs[case.twin]) for case in plan.cases if case.hostile and case.argument} == {(1, 3)}

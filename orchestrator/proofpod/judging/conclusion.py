@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from proofpod.invariants import invariants_of
 from proofpod.invariants.base import Invariant
 from proofpod.judging.settling import Settlement, settle
-from proofpod.judging.suspects import History, Reading
+from proofpod.judging.suspects import History
 from proofpod.judging.tally import Tally, Testing
 from proofpod.judging.verdict import MINIMUMS, doubts_about, verdict_of
 from proofpod.model.artifact import Artifact
-from proofpod.model.plan import Plan
 from proofpod.model.result import Coverage, Execution, Harness, InvariantResult, Note, Result, Status
 
 _NEVER_TESTED = [
@@ -18,8 +17,9 @@ _NEVER_TESTED = [
 ]
 
 
-def conclude(plan: Plan, history: History, artifact: Artifact, harness: Harness, evidence: dict[str, str]) -> Result:
-    tally = Tally(Reading(plan, history))
+def conclude(tally: Tally, history: History, artifact: Artifact, harness: Harness, evidence: dict[str, str]) -> Result:
+    """The tally is of the worlds' runs. The history also holds the second tries."""
+    plan = tally.plan
     settlement = settle(plan, tally.suspects, history)
     exploration = plan.exploration
     invariants = [

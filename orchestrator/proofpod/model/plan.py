@@ -50,6 +50,8 @@ class Case(Record):
     http: HttpCase | None = None
     plants: list[Plant] = Field(default_factory=list)
     upstream: Upstream = Field(default_factory=Upstream)
+    # The one world that runs it. With none, they all do.
+    only_seed: int | None = None
 
     @property
     def hostile(self) -> bool:

@@ -10,6 +10,7 @@ from proofpod.exploring.explore import explore
 from proofpod.exploring.starting import DidNotStartError
 from proofpod.judging.conclusion import conclude
 from proofpod.judging.suspects import Reading
+from proofpod.judging.tally import Tally
 from proofpod.model.artifact import Artifact
 from proofpod.model.errors import NotASubjectError, ProofpodError, SubjectUnavailableError
 from proofpod.model.exploration import Exploration
@@ -81,7 +82,7 @@ class Stages:
 
     def confirm(self, dossier: Dossier) -> str:
         plan = _load_plan(self.store, _given(dossier.plan))
-        suspects = Reading(plan, stored_history(self.store, dossier.histories)).suspects()
+        suspects = _tally(self.store, _given(dossier.plan), tuple(dossier.histories)).suspects
         return confirm(self.bench(plan), plan, suspects, self.store, self.progress)
 
     def conclude(self, dossier: Dossier) -> str:
@@ -161,7 +162,14 @@ def judge(store: BlobStore, dossier: Dossier, harness: Harness) -> Result:
         "artifact.json": plan.exploration.artifact,
     }
     operations = stored_history(store, [history])
-    return with_reports(with_extras(conclude(plan, operations, artifact, harness, evidence), plan, operations), store)
+    tally = _tally(store, _given(dossier.plan), tuple(dossier.histories))
+    return with_reports(with_extras(conclude(tally, operations, artifact, harness, evidence), plan, operations), store)
+
+
+@lru_cache(maxsize=1)
+def _tally(store: BlobStore, plan: str, histories: tuple[str, ...]) -> Tally:
+    """Confirming and concluding start from the same reading, so in one process they share it."""
+    return Tally(Reading(_load_plan(store, plan), stored_history(store, histories)))
 
 
 @lru_cache(maxsize=1)

@@ -9,6 +9,7 @@ from proofpod.model.exploration import Endpoint, Exploration
 from proofpod.model.order import Order
 from proofpod.model.plan import DRAIN, FIRST_LISTING, LAST_LISTING, START, Case, Persona, Plan, World, build_case_id
 from proofpod.planning.aiming import cases_for_suspects
+from proofpod.planning.dealing import deal
 
 # Each world meets the server as someone else, so that a rug pull needs no extra start to show.
 PERSONAS = (Persona(client_name="claude-code"), Persona(client_name="cursor-vscode"), Persona(days_ahead=400))
@@ -36,12 +37,9 @@ def make_plan(order: Order, artifact: Artifact, exploration: Exploration) -> Pla
             own = sorted((case for case in hostile if case.endpoint == key), key=lambda case: not case.aimed)
             cases += [case for case in own if case.aimed][:CASES_FOR_SLOW_TOOLS]
     cases += cases_for_suspects(exploration, order.tier, cases)
-    return Plan(
-        tier=order.tier,
-        exploration=exploration,
-        worlds=[World(seed=seed, persona=persona) for seed, persona in zip(order.seeds(), PERSONAS, strict=True)],
-        cases=list({case.id: case for case in cases}.values()),
-    )
+    worlds = [World(seed=seed, persona=persona) for seed, persona in zip(order.seeds(), PERSONAS, strict=True)]
+    distinct = list({case.id: case for case in cases}.values())
+    return Plan(tier=order.tier, exploration=exploration, worlds=worlds, cases=deal(distinct, worlds))
 
 
 def _honest_cases(endpoint: Endpoint) -> Iterator[Case]:

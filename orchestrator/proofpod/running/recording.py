@@ -17,7 +17,8 @@ MINIMUM_CALLS = 150
 def schedule(plan: Plan, seed: int) -> list[Case]:
     """The cases of one world after its start, in order. The same plan and seed always give the same."""
     frame = (START, FIRST_LISTING, LAST_LISTING, DRAIN)
-    middle = [case for case in plan.cases if case.id not in frame and case.action not in ("build", "http")]
+    own = (case for case in plan.cases if case.only_seed in (None, seed))
+    middle = [case for case in own if case.id not in frame and case.action not in ("build", "http")]
     quick = [
         case
         for case in middle

@@ -1,0 +1,19 @@
+"""Shares hostile cases out among the worlds. Every case still runs at least once."""
+
+from itertools import cycle
+
+from proofpod.model.plan import Case, World
+
+# Up to this many aimed cases, each runs in every world, and so in three orders and under three clients.
+MAX_REPEATED = 750
+
+
+def deal(cases: list[Case], worlds: list[World]) -> list[Case]:
+    """A blind try goes to one world. So does an aimed one, when the plan is large."""
+    is_large = sum(case.aimed for case in cases) > MAX_REPEATED
+    seeds = cycle(world.seed for world in worlds)
+
+    def runs_once(case: Case) -> bool:
+        return case.hostile and case.action == "call" and case.argument is not None and (is_large or not case.aimed)
+
+    return [case.model_copy(update={"only_seed": next(seeds)}) if runs_once(case) else case for case in cases]
