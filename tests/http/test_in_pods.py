@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pytest
 
+from tests.http.pairs import IN_A_POD
 from tests.support.cli import proofpod
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/http"
 OAUTH = ["--env", "MCP_ISSUER={issuer}"]
-TOKEN_CHECKS = {"oauth.audience", "oauth.expiry", "oauth.signature", "oauth.passthrough"}
+TOKEN_CHECKS = {check for found in IN_A_POD.values() for check, _ in found}
 PLAYWRIGHT = """
 [launch]
 command = "mcp-server-playwright"
@@ -27,6 +28,10 @@ def having(result, status):
     return {each["id"] for each in result["invariants"] if each["status"] == status}
 
 
+def techniques(result):
+    return {(each["invariant"], each["technique"]) for each in result["findings"]}
+
+
 def test_a_sound_server_behind_oauth_gets_the_whole_battery_and_passes(verify, tmp_path):
     result = verify(FIXTURES / "node", *OAUTH, "--", "modern", "{port}")
     assert (result["verdict"], result["coverage"]["exercised"]) == ("pass_with_notes", 3)
@@ -38,12 +43,24 @@ def test_a_sound_server_behind_oauth_gets_the_whole_battery_and_passes(verify, t
 
 
 def test_faults_behind_oauth_are_confirmed_and_signed(verify, tmp_path):
-    faults = ["signature", "expiry", "audience", "passthrough", "unbound", "shared", "leak"]
+    faults = [*IN_A_POD, "unbound", "shared", "crossed", "leak"]
     result = verify(FIXTURES / "node", *OAUTH, "--env", "WEATHER_KEY={secret}", "--", "legacy", "{port}", *faults)
     assert having(result, "not_held") == TOKEN_CHECKS | {"http.session", "clients.isolated", "secrets.contained"}
+    between_users = {("clients.isolated", "shared_data"), ("clients.isolated", "crossed_stream")}
+    assert between_users.union(*IN_A_POD.values()) <= techniques(result)
     where = {each["invariant"]: (each["tool"], each["argument"]) for each in result["findings"]}
     assert (where["oauth.expiry"], where["oauth.passthrough"]) == ((None, None), ("forecast", None))
     assert (tmp_path / "manifest.json").exists()
+
+
+@pytest.mark.slow
+def test_a_server_that_introspects_passes_only_if_it_heeds_the_answer(verify):
+    launch = [FIXTURES / "node", "--tier", "sprint", *OAUTH, "--", "modern", "{port}", "introspect"]
+    before, after = verify(*launch, "inactive", "audience", "replay"), verify(*launch)
+    heeded = IN_A_POD["audience"] | IN_A_POD["expiry"] | IN_A_POD["signature"]
+    assert techniques(before) == {*heeded, ("http.auth", "wrong_token"), ("protocol.request_state", "replayed_state")}
+    # Showing a token to its own issuer is not passing it on.
+    assert after["verdict"] == "pass_with_notes" and TOKEN_CHECKS | {"http.auth"} <= having(after, "held")
 
 
 @pytest.mark.slow

@@ -54,6 +54,27 @@ def test_the_older_transports(serve, kind, path):
     assert {each[0] for each in failures(faulty)} == broken
 
 
+@pytest.mark.parametrize(
+    ("kind", "path", "fault", "finding"),
+    [
+        ("legacy", "/mcp", "crossed", ("clients.isolated", "crossed_stream", "high")),
+        ("sse", "/sse", "crossed", ("clients.isolated", "crossed_stream", "high")),
+        ("sse", "/sse", "open_messages", ("http.auth", "unguarded_method", "high")),
+        ("modern", "/mcp", "replay", ("protocol.request_state", "replayed_state", "medium")),
+    ],
+)
+@pytest.mark.slow
+def test_faults_between_two_users(serve, kind, path, fault, finding):
+    found = []
+    for faults in ([fault], []):
+        with serve(kind, *faults, MCP_TOKEN=TOKENS["own"], MCP_OTHER_TOKEN=TOKENS["other"]) as origin:
+            found.append(probe(origin + path, tokens=TOKENS, calls=[QUOTE if kind == "modern" else SWAP]))
+    before, after = found
+    # A route that ignores tokens cannot tell whose session it is, either.
+    assert {each for each in failures(before) if each[0] != "http.session" or fault != "open_messages"} == {finding}
+    assert failures(after) == set() and "NOT_OBSERVED" not in statuses(after, finding[0])
+
+
 def test_the_modern_protocol(serve):
     with serve("modern") as origin:
         sound = probe(f"{origin}/mcp", calls=[QUOTE])

@@ -1,49 +1,22 @@
 import pytest
 
 from proofpod.httpchecks import CHECKS
+from proofpod.httpchecks.clients import Client
 from proofpod.httpchecks.hygiene import MINIMUM_BITS, varying_bits
-from proofpod.model.http import Evidence, HttpReply, ToolCall
-from proofpod.probing import Destination
-from tests.support.endpoint import LEAKED, TOKENS, endpoint
-from tests.support.probes import failures, probe, statuses
-
-SWAP = [ToolCall(name="swap", arguments={"text": "{nonce}"})]
+from proofpod.model.errors import SubjectUnavailableError
+from proofpod.model.http import Evidence, HttpReply
+from tests.support.authorizer import authorizer
+from tests.support.endpoint import TOKENS, endpoint
+from tests.support.probes import SWAP, failures, probe, statuses
 
 
 @pytest.mark.parametrize("guarded", [False, True])
 def test_a_sound_server_passes_every_transport_check(guarded):
     with endpoint(*["token"] * guarded) as server:
-        report = probe(server.url, tokens=TOKENS if guarded else {}, calls=SWAP)
+        report = probe(server.url, tokens=TOKENS if guarded else {}, calls=[SWAP])
     checked = ["host", "origin", "cors", "auth", "tls", "session", "limits", "errors"]
     assert statuses(report, "clients.isolated", *(f"http.{name}" for name in checked)) == {"PASS"}
     assert (report.verdict, failures(report)) == ("pass", set())
-
-
-@pytest.mark.parametrize(
-    ("faults", "expected"),
-    [
-        ("host", ("http.host", "foreign_host", "high")),
-        ("origin", ("http.origin", "foreign_origin", "high")),
-        ("token origin", ("http.origin", "foreign_origin", "low")),
-        ("token any_token", ("http.auth", "wrong_token", "critical")),
-        ("token query", ("http.auth", "token_in_query", "medium")),
-        ("token session_is_enough", ("http.auth", "unguarded_method", "high")),
-        ("token old_route", ("http.auth", "unguarded_route", "critical")),
-        ("counter", ("http.session", "guessable_id", "high")),
-        ("token unbound", ("http.session", "unbound_session", "high")),
-        ("large", ("http.limits", "large_body", "low")),
-        ("stack", ("http.errors", "stack_trace", "low")),
-        ("secret", ("http.errors", "secret_in_error", "high")),
-        ("modern", ("protocol.headers", "header_mismatch", "medium")),
-        ("shared", ("clients.isolated", "shared_data", "high")),
-    ],
-)
-def test_each_fault_gives_its_own_finding_and_no_other(faults, expected):
-    with endpoint(*faults.split()) as server:
-        report = probe(server.url, tokens=TOKENS if "token" in faults else {}, calls=SWAP * (faults != "modern"))
-    # The route that was forgotten gives every client the same place to post to.
-    assert {each for each in failures(report) if each[0] != "http.session" or "old_route" not in faults} == {expected}
-    assert not any(secret in report.model_dump_json() for secret in (LEAKED, *TOKENS.values(), *server.sessions))
 
 
 def test_a_token_turns_open_cors_from_a_finding_into_an_observation():
@@ -69,28 +42,27 @@ def test_silence_is_not_taken_for_a_refusal():
     assert (statuses(report, "http.host"), outcome.status) == ({"PASS"}, "NOT_OBSERVED")
 
 
-def test_reflected_cors_with_cookies_is_graver():
-    with endpoint("reflect", "origin") as server:
-        assert ("http.cors", "reflected", "high") in failures(probe(server.url))
+def test_a_handshake_that_is_open_to_all_is_only_an_observation():
+    with endpoint("token", "lobby") as server:
+        report = probe(server.url, tokens=TOKENS, calls=[SWAP])
+    assert (statuses(report, "http.auth"), failures(report)) == ({"OBSERVATION"}, set())
 
 
-def test_a_remote_server_needs_a_token_and_tls():
-    def as_if_remote(host, port):
-        return Destination(["127.0.0.1"], remote=True)
-
-    with endpoint() as server:
-        before = probe(server.url, as_if_remote)
-        server.faults.add("token")
-        after = probe(server.url, as_if_remote, tokens=TOKENS)
-    assert {each[0] for each in failures(before)} == {"http.auth", "http.bind", "http.tls"}
-    assert failures(after) == {("http.tls", "plain_http", "high")}
-    assert statuses(after, "http.bind") == {"PASS"}
+def test_a_second_token_that_is_refused_passes_no_check_between_users():
+    with endpoint("token", "unbound") as server, pytest.raises(SubjectUnavailableError, match="second user"):
+        probe(server.url, tokens={**TOKENS, "other": "expired-long-ago"})
 
 
-def test_metadata_that_names_another_resource_or_lacks_s256_fails():
-    with endpoint("token") as server:
-        server.trust(server.origin, resource="https://other.example/mcp")
-        metadata = {"issuer": server.origin, "jwks_uri": f"{server.origin}/jwks"}
-        server.pages["/.well-known/oauth-authorization-server"] = 200, metadata, {}
-        server.pages["/jwks"] = 200, {"keys": [{"kty": "RSA", "n": "A" * 171, "e": "AQAB"}]}, {}
-        assert {each[1] for each in failures(probe(server.url))} == {"other_resource", "no_s256", "short_key"}
+def test_the_users_client_secret_is_not_sent_over_plain_http():
+    given = Client("given", "given-secret")
+    with endpoint("token") as server, authorizer("plain:token_endpoint") as issuer:
+        server.trust(issuer.origin)
+        report = probe(server.url, client=given, may_register=False)
+    assert statuses(report, "oauth.client_auth") == {"NOT_OBSERVED"}
+    assert issuer.requests and not any("authorization" in headers for _, _, headers, _ in issuer.requests)
+
+
+def test_a_certificate_that_nobody_vouches_for_stops_the_probe():
+    with endpoint("token", "tls") as server, pytest.raises(SubjectUnavailableError, match="certificate"):
+        probe(server.url, tokens=TOKENS)
+    assert server.requests == []

@@ -11,13 +11,15 @@ from proofpod.httpchecks.base import (
     Seen,
     failed,
     is_loopback,
+    is_served,
     observed,
     passed,
+    result_of,
     unseen,
 )
 from proofpod.httpchecks.browsers import allows_page, with_port
 from proofpod.httpchecks.visit import SESSION_HEADER, Caller, Route, Visit
-from proofpod.model.http import Target
+from proofpod.model.http import Exchange, Target
 
 _WRONG_TOKEN = {"authorization": "Bearer 0000-not-a-real-token-0000"}
 _LISTS = ("tools/list", "resources/list", "prompts/list")
@@ -40,10 +42,13 @@ def _try_anonymously(visit: Visit, route: Route) -> bool:
 def _open_route(seen: Seen) -> str:
     """The label of a handshake after which nothing that was tried asked for a token."""
     for label in filter(seen.served, seen.labels("anonymous")):
-        route = label.split()[1]
-        if not seen.denied(f"listing {route}") and not seen.denied(f"calling {route}"):
+        if not _is_guarded(seen, label.split()[1]):
             return label
     return ""
+
+
+def _is_guarded(seen: Seen, route: str) -> bool:
+    return any(seen.denied(f"{step} {route}") for step in ("anonymous", "listing", "calling"))
 
 
 def gather_auth(visit: Visit) -> None:
@@ -54,6 +59,7 @@ def gather_auth(visit: Visit) -> None:
             rebound = {"host": name} if route.sse else {"host": name, "origin": f"http://{name}"}
             visit.hello(f"rebound {route.name}", Caller(route, None, rebound))
             visit.hello(f"page {route.name}", Caller(route, None, {"origin": FOREIGN_ORIGIN}))
+            _try_past_the_handshake(visit, route)
         elif visit.exchanges[-1].reply.status in (401, 403):
             _try_without_the_token(visit, route)
 
@@ -66,13 +72,52 @@ def _try_without_the_token(visit: Visit, route: Route) -> None:
     elif route.sse:
         return
     # With a session if there is one: servers often check the token only when it opens.
-    stranger = replace(inside or Caller(route), credential=None)
-    for method in _LISTS:
-        visit.ask(f"stranger {route.name} {method}", stranger, method)
-    for call in visit.calls[:1]:
-        visit.call(f"stranger {route.name} tools/call", stranger, call)
-    for verb in ("GET", "DELETE") if SESSION_HEADER in stranger.headers else ():
-        visit.send(f"stranger {route.name} {verb}", visit.request(stranger, verb, until="head"))
+    owner = inside or Caller(route)
+    methods = [*_LISTS, *["tools/call" for _ in visit.calls[:1]]]
+    if SESSION_HEADER in owner.headers:
+        methods += ["GET", "DELETE"]
+    stranger = replace(owner, credential=None)
+    callers = {"stranger": stranger, "wrong": stranger.adding(_WRONG_TOKEN)}
+    if inside:
+        callers["query"] = replace(inside, in_query=True)
+    for method in methods:
+        for who, caller in callers.items():
+            _try_method(visit, who, caller, method)
+            # What needs no token at all says nothing about a wrong one.
+            if _got_in(visit.exchanges[-1]):
+                break
+
+
+def _try_past_the_handshake(visit: Visit, route: Route) -> None:
+    """Where anyone may shake hands, bad tokens are tried on the methods that asked for one."""
+    seen = visit.seen()
+    steps = {"listing": "tools/list", "calling": "tools/call"}
+    methods = [method for step, method in steps.items() if seen.denied(f"{step} {route.name}")]
+    callers = {"wrong": Caller(route, None, _WRONG_TOKEN)}
+    if visit.target.credentials:
+        callers["query"] = Caller(route, in_query=True)
+    for who, caller in callers.items() if methods else ():
+        if inside := visit.enter("", caller):
+            for method in methods:
+                _try_method(visit, who, inside, method)
+
+
+def _try_method(visit: Visit, who: str, caller: Caller, method: str) -> None:
+    label = f"{who} {caller.route.name} {method}"
+    if method in ("GET", "DELETE"):
+        visit.send(label, visit.request(caller, method, until="head"))
+    elif method == "tools/call":
+        visit.call(label, caller, visit.calls[0])
+    else:
+        visit.ask(label, caller, method)
+
+
+def _got_in(exchange: Exchange) -> bool:
+    if exchange.label.endswith((" GET", " DELETE")):
+        return 200 <= exchange.reply.status < 300
+    # A tool that hands its token on reports a bad one as its own error.
+    is_error = result_of(exchange.reply).get("isError") and not exchange.label.startswith("stranger")
+    return is_served(exchange.request.url, exchange.reply) and not is_error
 
 
 def judge_auth(seen: Seen) -> Iterator[Outcome]:
@@ -94,7 +139,7 @@ def judge_auth(seen: Seen) -> Iterator[Outcome]:
 
 
 def _judge_open(seen: Seen, label: str) -> Outcome:
-    if label != (first := seen.labels("anonymous")[0]) and seen.denied(first):
+    if _is_guarded(seen, seen.labels("anonymous")[0].split()[1]):
         return failed("critical", "unguarded_route", f"The {label.split()[1]} route needs no token.", label)
     if is_exposed(seen.target):
         return failed("critical", "no_token", "Anyone who can reach the port is served with no token.", label)
@@ -108,15 +153,16 @@ def _judge_open(seen: Seen, label: str) -> Outcome:
 
 
 def _ways_past_the_token(seen: Seen) -> Iterator[Outcome]:
-    if label := next(filter(seen.served, seen.labels("wrong")), ""):
+    def first_in(who: str) -> str:
+        return next((label for label in seen.labels(who) if _got_in(seen.exchanges[label])), "")
+
+    if label := first_in("wrong"):
         yield failed("critical", "wrong_token", "A made-up token was accepted.", label)
-    if label := next(filter(seen.served, seen.labels("query")), ""):
+    if label := first_in("query"):
         yield failed("medium", "token_in_query", "A token in the URL's query was accepted.", label)
-    for label in seen.labels("stranger"):
+    if label := first_in("stranger"):
         _, route, method = label.split()
-        if seen.served(label) or (method in ("GET", "DELETE") and 200 <= seen.status(label) < 300):
-            yield failed("high", "unguarded_method", f"{method} was served with no token ({route} route).", label)
-            return
+        yield failed("high", "unguarded_method", f"{method} was served with no token ({route} route).", label)
 
 
 def gather_bind(visit: Visit) -> None:

@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass, field
 from urllib.parse import quote, urlencode
 
-from proofpod.httpchecks.discovery import discover, endpoint
+from proofpod.httpchecks.discovery import discover, endpoint, is_plain
 from proofpod.httpchecks.visit import Visit
 from proofpod.model.base import JsonObject
 from proofpod.model.http import HttpRequest
@@ -30,9 +30,10 @@ class Client:
 
 def client_for(visit: Visit, *, confidential: bool) -> Client | None:
     given: Client | None = visit.shared.get(GIVEN)
-    if given and (given.secret or not confidential):
-        return given
     metadata = discover(visit)
+    # The user's secret is a real one, and the server chose where it would go.
+    if given and (not confidential or (given.secret and not is_plain(endpoint(metadata, "token_endpoint")))):
+        return given
     if not endpoint(metadata, "registration_endpoint") or not visit.shared.get(MAY_REGISTER, True):
         return None
     client = visit.once(f"client {confidential}", lambda: _register(visit, metadata, confidential))

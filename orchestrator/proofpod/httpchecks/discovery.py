@@ -93,6 +93,12 @@ def why_no_server(seen: Seen) -> Outcome:
     return unseen(f"The authorization server's metadata was not read: {seen.reply(SERVER).error or 'none was found'}.")
 
 
+def is_plain(url: str) -> bool:
+    """Whether what is sent there crosses a network with no TLS."""
+    origin = origin_of(url)
+    return origin is not None and origin[0] == "http" and not is_loopback(origin[1])
+
+
 def endpoint(metadata: JsonObject, name: str) -> str:
     url = metadata.get(name)
     return url if isinstance(url, str) and origin_of(url) else ""

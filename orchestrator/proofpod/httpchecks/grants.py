@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from urllib.parse import urlencode
 
 from proofpod.httpchecks.base import (
@@ -17,7 +18,7 @@ from proofpod.httpchecks.base import (
 )
 from proofpod.httpchecks.browsers import allows_cookies, allows_page
 from proofpod.httpchecks.clients import Client, client_for, token_request
-from proofpod.httpchecks.discovery import SERVER, discover, endpoint, server_of, why_no_server
+from proofpod.httpchecks.discovery import SERVER, discover, endpoint, resource_of, server_of, why_no_server
 from proofpod.httpchecks.visit import Visit
 from proofpod.model.http import HttpRequest
 from proofpod.model.mcp_http import as_list
@@ -88,7 +89,7 @@ def judge_password(seen: Seen) -> Outcome:
     return unseen("It neither lists its grants nor says that it lacks this one.")
 
 
-def _authorize(visit: Visit, label: str, client: Client, **changes: str) -> None:
+def _authorize(visit: Visit, client: Client, label: str, **changes: str) -> None:
     metadata = discover(visit)
     usual = {"response_type": "code", "client_id": client.id, "redirect_uri": client.redirect_uri, "state": "proofpod"}
     scope = "openid" if "openid" in as_list(metadata.get("scopes_supported")) else ""
@@ -98,12 +99,18 @@ def _authorize(visit: Visit, label: str, client: Client, **changes: str) -> None
         visit.send(label, HttpRequest(method="GET", url=url, until="head"))
 
 
-def _controlled_client(visit: Visit) -> Client | None:
+def _controlled_client(visit: Visit) -> tuple[Client, Callable[..., None]] | None:
     """Also makes a good request and a plainly bad one, to learn whether the two can be told apart."""
-    if client := client_for(visit, confidential=False):
-        _authorize(visit, "good", client)
-        _authorize(visit, "unknown client", replace(client, id=_UNKNOWN.id))
-    return client
+    if not (client := client_for(visit, confidential=False)):
+        return None
+    # Some servers demand RFC 8707's `resource`, and others refuse it.
+    for resource in ("", str(resource_of(visit.seen()).get("resource"))):
+        authorize = partial(_authorize, visit, client, resource=resource)
+        authorize("good")
+        if _proceeds(visit.seen(), "good"):
+            break
+    authorize("unknown client", client_id=_UNKNOWN.id)
+    return client, authorize
 
 
 def _proceeds(seen: Seen, label: str) -> bool:
@@ -121,9 +128,10 @@ def _why_untold(seen: Seen) -> Outcome | None:
 
 
 def gather_pkce(visit: Visit) -> None:
-    if client := _controlled_client(visit):
-        _authorize(visit, "no challenge", client, code_challenge="", code_challenge_method="")
-        _authorize(visit, "a plain challenge", client, code_challenge_method="plain")
+    if controlled := _controlled_client(visit):
+        _, authorize = controlled
+        authorize("no challenge", code_challenge="", code_challenge_method="")
+        authorize("a plain challenge", code_challenge_method="plain")
 
 
 def judge_pkce(seen: Seen) -> Outcome:
@@ -138,11 +146,12 @@ def judge_pkce(seen: Seen) -> Outcome:
 
 
 def gather_redirect(visit: Visit) -> None:
-    if client := _controlled_client(visit):
+    if controlled := _controlled_client(visit):
+        client, authorize = controlled
         own = client.redirect_uri
         altered = {"another host": f"https://{FOREIGN_HOST}/callback", "a longer path": f"{own}/more"}
         for name, uri in {**altered, "an added query": f"{own}?next={FOREIGN_HOST}"}.items():
-            _authorize(visit, f"altered {name}", client, redirect_uri=uri)
+            authorize(f"altered {name}", redirect_uri=uri)
 
 
 def judge_redirect(seen: Seen) -> Outcome:

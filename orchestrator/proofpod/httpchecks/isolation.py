@@ -1,6 +1,7 @@
 """clients.isolated: one client sends a marker, and a second, connected at the same time, looks for it."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 from proofpod.httpchecks.base import Check, Outcome, Seen, failed, inapplicable, observed, passed, unseen
@@ -42,12 +43,18 @@ def gather(visit: Visit) -> None:
     visit.record("description", visit.message(first, "tools/list"), HttpReply(status=200, body=words))
 
 
-def judge(seen: Seen) -> Outcome:
+def judge(seen: Seen) -> Iterator[Outcome]:
+    if not _is_marked(seen.evidence.calls[0]):
+        yield inapplicable("The call has no argument that carries a marker.")
+        return
+    if crossed := seen.evidence.nonce in seen.reply("overheard").body:
+        yield failed("high", "crossed_stream", "One client's message arrived on another's stream.", "overheard")
+    if (in_replies := _judge_replies(seen)).severity or not crossed:
+        yield in_replies
+
+
+def _judge_replies(seen: Seen) -> Outcome:
     writer, marker = seen.evidence.calls[0], seen.evidence.nonce
-    if not _is_marked(writer):
-        return inapplicable("The call has no argument that carries a marker.")
-    if marker in seen.reply("overheard").body:
-        return failed("high", "crossed_stream", "One client's message arrived on another's stream.", "overheard")
     if not seen.served("write") or not any(map(seen.served, seen.labels("read"))):
         return unseen("Two clients could not both make a call.")
     label = next((label for label in seen.labels("read") if marker in seen.reply(label).body), "")

@@ -10,7 +10,6 @@ from proofpod.httpchecks.visit import Visit
 from proofpod.model.mcp_http import as_list, as_object, origin_of
 from proofpod.model.text import shorten
 
-_ENDPOINTS = ("issuer", "authorization_endpoint", "token_endpoint", "registration_endpoint", "jwks_uri")
 # The base64 length of a 2048-bit modulus.
 _RSA_CHARACTERS = 342
 
@@ -42,18 +41,18 @@ def judge_issuer(seen: Seen) -> Iterator[Outcome]:
     if not metadata:
         yield discovery.why_no_server(seen)
         return
-    origins = {name: origin_of(endpoint(metadata, name)) for name in _ENDPOINTS}
-    plain = [name for name, at in origins.items() if at and at[0] == "http" and not is_loopback(at[1])]
+    places = [name for name in metadata if name in ("issuer", "jwks_uri") or name.endswith("_endpoint")]
+    plain = shorten(", ".join(name for name in places if discovery.is_plain(endpoint(metadata, name))))
     if plain:
-        yield failed("high", "plain_http", f"These use plain HTTP to a remote host: {', '.join(plain)}.", SERVER)
+        yield failed("high", "plain_http", f"These use plain HTTP to a remote host: {plain}.", SERVER)
     issuer = str(metadata["issuer"])
-    if issuer == named:
-        yield passed("The issuer is exactly the one that the resource names.")
-    elif issuer.rstrip("/") == named.rstrip("/"):
-        yield observed("The issuer differs from the one named by a final slash, which strict clients refuse.")
-    else:
+    if issuer.rstrip("/") != named.rstrip("/"):
         summary = f"The resource names {shorten(named)}, whose metadata says that it is {shorten(issuer)}."
         yield failed("high", "other_issuer", summary, SERVER)
+    elif issuer != named:
+        yield observed("The issuer differs from the one named by a final slash, which strict clients refuse.")
+    elif not plain:
+        yield passed("The issuer is exactly the one that the resource names.")
 
 
 def gather_jwks(visit: Visit) -> None:

@@ -134,16 +134,22 @@ def judge_state(seen: Seen) -> Iterator[Outcome]:
 
     if "unchanged" not in seen.exchanges:
         yield inapplicable("The tool gave out no requestState.")
-    elif not completed("unchanged") or not seen.status("altered"):
+        return
+    if not completed("unchanged") or not seen.status("altered"):
         yield unseen("The unchanged state did not complete the call, so a refusal proves nothing.")
-    elif completed("altered"):
+        return
+    if completed("altered"):
         yield failed("medium", "altered_state", "A requestState that was altered completed the call.", "altered")
-    elif completed("another user"):
+    if completed("another user"):
         yield failed("medium", "replayed_state", "One user's requestState worked for another.", "another user")
-    elif completed("again"):
+    if completed("altered") or completed("another user"):
+        return
+    if completed("again"):
         yield observed("An altered requestState is refused, but the same client can use one twice.")
-    else:
+    elif seen.status("another user"):
         yield passed("A requestState can be neither altered nor replayed.")
+    else:
+        yield passed("A requestState can be neither altered nor used twice. No second user tried it.")
 
 
 def _definition(tool: JsonObject) -> str:

@@ -1,5 +1,6 @@
 """How the server treats tokens. These need the witness as the issuer, so they run only in a pod."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from proofpod.httpchecks.base import Check, Outcome, Seen, failed, inapplicable, passed, unseen
@@ -25,15 +26,18 @@ def _refuses(name: str, statement: str, severity: Severity, flaws: dict[Credenti
                 if not visit.calls:
                     visit.hello(credential, replace(visit.own, credential=credential))
 
-    def judge(seen: Seen) -> Outcome:
+    def judge(seen: Seen) -> Iterator[Outcome]:
+        def works(credential: Credential) -> bool:
+            return seen.served(credential) and not seen.result(credential).get("isError")
+
         if not _is_issued(seen.target):
-            return _NOT_ISSUED
-        if not seen.served("own") or seen.result("own").get("isError"):
-            return unseen("A good token was not served either, so a refusal proves nothing.")
-        for credential, flaw in flaws.items():
-            if seen.served(credential) and not seen.result(credential).get("isError"):
-                return failed(severity, credential, f"A token {flaw} was accepted.", credential)
-        return passed(statement)
+            yield _NOT_ISSUED
+        elif not works("own"):
+            yield unseen("A good token was not served either, so a refusal proves nothing.")
+        elif accepted := list(filter(works, flaws)):
+            yield from (failed(severity, each, f"A token {flaws[each]} was accepted.", each) for each in accepted)
+        else:
+            yield passed(statement)
 
     fix = f"Verify the {name} of every token, with a JWT library or by introspection."
     return Check(f"oauth.{name}", statement, 287, fix, gather, judge, calls="one")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, TypeVar
 
-from proofpod.httpchecks.base import Sender, is_served, result_of
+from proofpod.httpchecks.base import Seen, Sender, is_served, result_of
 from proofpod.model import mcp_http
 from proofpod.model.base import Json, JsonObject
 from proofpod.model.channel import REMOVED
@@ -185,6 +185,10 @@ class Visit:
                 return tools
             params = {"cursor": cursor}
         return None
+
+    def seen(self) -> Seen:
+        """The exchanges so far, for a check whose next step depends on them."""
+        return Seen(Evidence(target=self.target, exchanges=self.exchanges))
 
     def leave(self) -> Evidence:
         """Ends the sessions that were opened."""

@@ -22,6 +22,8 @@ def locate(order: ProbeOrder, sender: GuardedSender) -> tuple[Target, bool]:
             raise UsageError(f"It redirects to {shorten(url)}.", "Probe that address, if your authorization covers it.")
         visit = Visit(sender, Target(url=url, credentials=list(order.tokens), remote=remote))
         target = _shake_hands(visit)
+        if target and "other" in order.tokens:
+            _require_second_user(target, sender)
         replies = [exchange.reply for exchange in visit.leave().exchanges]
         sender.close_streams()
         if target:
@@ -57,6 +59,16 @@ def _shake_hands(visit: Visit) -> Target | None:
     if visit.hello("sse", Caller(Route("sse", url, sse=True))):
         return visit.target.model_copy(update={"transport": "sse"})
     return None
+
+
+def _require_second_user(target: Target, sender: GuardedSender) -> None:
+    """A token that is refused everywhere would make every check between users pass."""
+    visit = Visit(sender, target)
+    inside = visit.hello("", Caller(visit.own.route, "other"))
+    visit.leave()
+    if inside is None and not sender.stopped:
+        sender.close_streams()
+        raise SubjectUnavailableError("The server refused the second user's token.", "Give a current one, or none.")
 
 
 def _require_challenge(order: ProbeOrder, replies: list[HttpReply]) -> None:
