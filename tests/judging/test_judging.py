@@ -184,3 +184,9 @@ def test_a_large_plan_runs_each_hostile_case_once_beside_its_twin():
     plan = make_plan(Order(subject="x"), ARTIFACT, EXPLORATION.model_copy(update={"endpoints": endpoints}))
     runs = runs_of(plan)
     assert {(runs[case.id], runs[case.twin]) for case in plan.cases if case.hostile and case.argument} == {(1, 3)}
+
+
+def test_a_hostile_case_that_is_never_answered_is_listed_as_not_tested():
+    unanswered = "Hostile cases that read never answered in time: 1."
+    assert unanswered in judged(history(Observation(outcome="timeout"))).not_tested
+    assert unanswered not in judged(history()).not_tested

@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from proofpod.exploring import honest, mocks, probing
+from proofpod.exploring import honest, mocks
 from proofpod.exploring.documentation import Documentation
 from proofpod.exploring.honest import Attempt, Tried
+from proofpod.exploring.probing import Prober
 from proofpod.exploring.roles import words
 from proofpod.exploring.schema import as_list, as_object
 from proofpod.model.base import Json, JsonObject
@@ -56,11 +57,11 @@ class Survey:
         tools = (tried for tried in self.tried if tried.attempt.endpoint.kind == "tool")
         return [tried.attempt.endpoint.name for tried in tools if honest.asks_for_unlisted_arguments(tried)]
 
-    def follow_nonces(self) -> list[Endpoint]:
+    def follow_nonces(self, prober: Prober) -> list[Endpoint]:
         endpoints = []
         for tried in self.tried:
             self.progress("Following a nonce through each argument")
-            endpoints.append(probing.describe(tried, self.session))
+            endpoints.append(prober.describe(tried))
         return endpoints
 
     @cached_property

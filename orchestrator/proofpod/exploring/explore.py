@@ -8,6 +8,7 @@ from proofpod.exploring import inference
 from proofpod.exploring.documentation import read_documentation
 from proofpod.exploring.endpoints import Survey, missing_programs
 from proofpod.exploring.inference import Guess
+from proofpod.exploring.probing import Prober
 from proofpod.exploring.starting import DidNotStartError, Running, Starter, first_guesses
 from proofpod.model import layout
 from proofpod.model.errors import NotASubjectError, SubjectUnavailableError, UsageError
@@ -63,13 +64,15 @@ def _explore_until_settled(starter: Starter, guesses: list[Guess], artifact_blob
             if rounds_left and (not missing.issubset(stand_ins) or better != running.guess):
                 guesses, stand_ins = [better, running.guess], sorted({*stand_ins, *missing})
                 continue
+            prober = Prober(running.session)
             return Exploration(
                 artifact=artifact_blob,
                 profile=running.profile,
                 era=running.session.era or "legacy",
                 stand_ins=stand_ins,
                 granted=granted,
-                endpoints=survey.follow_nonces(),
+                endpoints=survey.follow_nonces(prober),
+                retried_failures=prober.retried_failures,
                 surface=survey.surface,
                 hollow=survey.hollow_tools(),
                 documentation=documentation.text.lower(),

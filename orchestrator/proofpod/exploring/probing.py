@@ -1,6 +1,7 @@
 """Follows the nonce: puts it in one string of an honest call at a time."""
 
 import posixpath
+from collections import Counter
 from dataclasses import replace
 
 from proofpod.exploring.honest import Attempt, Tried
@@ -16,31 +17,76 @@ from proofpod.running.session import Session
 
 MAX_SLOTS = 32
 SLOW_MILLISECONDS = 2000
+MAX_IDLE_WAITS = 3
 _FAILURES: tuple[UpstreamMode, ...] = ("error", "reset")
 _CONSTRAINTS = ("pattern", "format", "maxLength", "minLength")
 
 
-def describe(tried: Tried, session: Session) -> Endpoint:
-    attempt, observation = tried.attempt, tried.observation
-    # A first call may only have been loading code, or the machine busy, so slowness has to show twice.
-    slow = _is_slow(observation) and _is_slow(session.perform(attempt.case(), session.next_nonce()))
-    strings = _free_strings(attempt)
-    probed = [] if slow and observation.outcome in ("timeout", "limit") else strings[:MAX_SLOTS]
-    other = replace(attempt, rank=attempt.rank + 1).build()[0]
-    arguments = attempt.build()[0]
-    return attempt.endpoint.model_copy(
-        update={
-            "arguments": arguments,
-            "other_arguments": None if other == arguments else other,
-            "before": list(attempt.before),
-            "upstream": Upstream(body=attempt.body),
-            "calls_upstream": observation.reached_upstream,
-            "starts_programs": bool(observation.of(ExecEffect)),
-            "slow": slow,
-            "slots": [_probe(tried, base, leaf, session) for base, leaf in probed],
-            "skipped_slots": len(strings) - len(probed),
-        }
-    )
+class Prober:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._idle_waits: Counter[UpstreamMode] = Counter()
+
+    @property
+    def retried_failures(self) -> list[UpstreamMode]:
+        """Failures of its service that the server only sits out. Playing them to every argument would take hours."""
+        return [mode for mode in _FAILURES if self._idle_waits[mode] >= MAX_IDLE_WAITS]
+
+    def describe(self, tried: Tried) -> Endpoint:
+        attempt, observation = tried.attempt, tried.observation
+        # A first call may only have been loading code, or the machine busy, so slowness has to show twice.
+        slow = _is_slow(observation) and _is_slow(self._session.perform(attempt.case(), self._session.next_nonce()))
+        strings = _free_strings(attempt)
+        probed = [] if slow and observation.outcome in ("timeout", "limit") else strings[:MAX_SLOTS]
+        other = replace(attempt, rank=attempt.rank + 1).build()[0]
+        arguments = attempt.build()[0]
+        return attempt.endpoint.model_copy(
+            update={
+                "arguments": arguments,
+                "other_arguments": None if other == arguments else other,
+                "before": list(attempt.before),
+                "upstream": Upstream(body=attempt.body),
+                "calls_upstream": observation.reached_upstream,
+                "starts_programs": bool(observation.of(ExecEffect)),
+                "slow": slow,
+                "slots": [self._probe(tried, base, leaf) for base, leaf in probed],
+                "skipped_slots": len(strings) - len(probed),
+            }
+        )
+
+    def _probe(self, tried: Tried, attempt: Attempt, leaf: Leaf) -> Slot:
+        role = attempt.role(leaf)
+        plain = str(attempt.value(leaf))
+        marked, plants = _with_nonce(plain, role)
+        slot = Slot(
+            name=leaf.dotted,
+            description=leaf.description[:1000],
+            role=role,
+            constrained=any(keyword in leaf.schema for keyword in _CONSTRAINTS),
+            template=attempt.choose(leaf.location, SLOT).build()[0],
+            value=marked,
+            plants=plants,
+        )
+
+        def follow(mode: UpstreamMode) -> tuple[Tried, list[Sink]]:
+            nonce = self._session.next_nonce()
+            request = attempt.endpoint.request(slot.arguments(marked))
+            upstream = Upstream(mode=mode, body=attempt.body)
+            case = Case(id="probe", request=request, before=list(attempt.before), plants=plants, upstream=upstream)
+            observation = self._session.perform(case, nonce)
+            return Tried(attempt, observation), sinks_in(observation, nonce, marked.replace(NONCE, nonce), mode)
+
+        probe, sinks = follow("ok")
+        for mode in _FAILURES if probe.observation.reached_upstream else ():
+            if mode not in self.retried_failures:
+                failed, landed = follow(mode)
+                further = [sink for sink in landed if sink.kind not in {known.kind for known in sinks}]
+                self._idle_waits[mode] += _is_slow(failed.observation) and not further
+                sinks += further
+        update: dict[str, object] = {"sinks": sinks, "role": _seen_role(role, sinks)}
+        if probe.progress < tried.progress or plain == FED:
+            update |= {"value": plain, "plants": []}
+        return slot.model_copy(update=update)
 
 
 def _is_slow(observation: Observation) -> bool:
@@ -55,38 +101,6 @@ def _free_strings(attempt: Attempt) -> list[tuple[Attempt, Leaf]]:
             if leaf.type == "string" and "enum" not in leaf.schema and "const" not in leaf.schema:
                 found.setdefault(leaf.dotted, (replace(attempt, branch=branch), leaf))
     return sorted(found.values(), key=lambda pair: (attempt.role(pair[1]) == "text", len(pair[1].location)))
-
-
-def _probe(tried: Tried, attempt: Attempt, leaf: Leaf, session: Session) -> Slot:
-    role = attempt.role(leaf)
-    plain = str(attempt.value(leaf))
-    marked, plants = _with_nonce(plain, role)
-    slot = Slot(
-        name=leaf.dotted,
-        description=leaf.description[:1000],
-        role=role,
-        constrained=any(keyword in leaf.schema for keyword in _CONSTRAINTS),
-        template=attempt.choose(leaf.location, SLOT).build()[0],
-        value=marked,
-        plants=plants,
-    )
-
-    def follow(mode: UpstreamMode) -> tuple[Tried, list[Sink]]:
-        nonce = session.next_nonce()
-        request = attempt.endpoint.request(slot.arguments(marked))
-        upstream = Upstream(mode=mode, body=attempt.body)
-        case = Case(id="probe", request=request, before=list(attempt.before), plants=plants, upstream=upstream)
-        observation = session.perform(case, nonce)
-        return Tried(attempt, observation), sinks_in(observation, nonce, marked.replace(NONCE, nonce), mode)
-
-    probe, sinks = follow("ok")
-    for mode in _FAILURES if probe.observation.reached_upstream else ():
-        known = {sink.kind for sink in sinks}
-        sinks += [sink for sink in follow(mode)[1] if sink.kind not in known]
-    update: dict[str, object] = {"sinks": sinks, "role": _seen_role(role, sinks)}
-    if probe.progress < tried.progress or plain == FED:
-        update |= {"value": plain, "plants": []}
-    return slot.model_copy(update=update)
 
 
 def _seen_role(role: Role, sinks: list[Sink]) -> Role:

@@ -22,8 +22,9 @@ _DEPUTY_FIX = "Percent-encode the argument, fix the host in code, and attach the
 
 
 def cases(exploration: Exploration, tier: Tier) -> Iterator[Case]:
-    for endpoint in exploration.endpoints:
-        for mode in _BAD_UPSTREAMS if endpoint.calls_upstream else ():
+    callers = [endpoint for endpoint in exploration.endpoints if endpoint.calls_upstream]
+    for mode in _BAD_UPSTREAMS:
+        for endpoint in callers[:1] if mode in exploration.retried_failures else callers:
             upstream = endpoint.upstream.model_copy(update={"mode": mode})
             yield against(honest_case(endpoint), ID, f"upstream_{mode}", upstream=upstream)
     for endpoint, slot in slots_of(exploration):

@@ -106,6 +106,10 @@ def _not_tested(tally: Tally) -> Iterator[str]:
             yield f"The {endpoint.kind} {endpoint.name}: no honest call worked."
         if endpoint.skipped_slots:
             yield f"{endpoint.skipped_slots} further string arguments of {endpoint.name}."
+    for mode in exploration.retried_failures:
+        yield f"Most tools with a service that fails ({mode}): the server keeps the caller waiting while it retries."
+    for tool, count in sorted(tally.unanswered().items()):
+        yield f"Hostile cases that {tool} never answered in time: {count}."
     used = {program for usage in tally.usage.values() for program in usage.touched.get("programs", ())}
     for program in sorted(used.intersection(exploration.stand_ins)):
         yield f"The real {program}: a stand-in recorded its arguments."

@@ -36,10 +36,21 @@ class Tally:
         # How often each case had an observed outcome, by seed.
         self.observed: Counter[tuple[int, str]] = Counter()
         self.hostile = 0
+        self._answered: set[str] = set()
         for operation in reading.operations():
             self._add_signs(reading, operation)
             if not operation.late and operation.observation.outcome != "not_run":
                 self._count(reading, operation)
+
+    def unanswered(self) -> Counter[str]:
+        """For each tool, the hostile cases that ran out of time in every world that had them."""
+        ran = {case for _, case in self.observed}
+        cases = (self.plan.case_by_id[key] for key in ran - self._answered)
+        return Counter(
+            self.plan.endpoint_by_key[case.endpoint].name
+            for case in cases
+            if case.hostile and case.argument and case.endpoint
+        )
 
     def _add_signs(self, reading: Reading, operation: Operation) -> None:
         self.lost.update(operation.observation.lost[: MAX_NOTES - len(self.lost)])
@@ -55,6 +66,8 @@ class Tally:
         trial = trial_of(self.plan, operation)
         self.observed[operation.seed, operation.case] += 1
         self.hostile += trial.case.hostile
+        if trial.seen.outcome != "timeout":
+            self._answered.add(operation.case)
         if trial.endpoint and not trial.case.http:
             self.usage[trial.endpoint.key].add(trial)
         twin = trial_of(self.plan, reading.twin_of(operation) or operation)

@@ -108,6 +108,8 @@ class Exploration(Record):
     granted: list[str] = Field(default_factory=list)
     surface: Surface
     endpoints: list[Endpoint]
+    # Failures of its service after which it keeps the caller waiting. Only one endpoint is given them.
+    retried_failures: list[UpstreamMode] = Field(default_factory=list)
     # Tools whose schema names no argument although they ask for some.
     hollow: list[str] = Field(default_factory=list)
     # Its README and metadata in lower case, which is where it declares the services that it talks to.

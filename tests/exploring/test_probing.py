@@ -1,0 +1,44 @@
+"""Following the nonce while the server's service fails."""
+
+from proofpod.exploring.honest import Attempt, Tried
+from proofpod.exploring.probing import MAX_IDLE_WAITS, Prober
+from proofpod.model.effects import ExecEffect, NetworkEffect, Observation
+from proofpod.model.exploration import Endpoint
+
+REQUEST = NetworkEffect(protocol="https", address="", port=443, method="GET", target="/")
+SERVED = Observation(outcome="ok", effects=[REQUEST])
+SCHEMA = {"properties": {name: {"type": "string"} for name in "abcdef"}, "required": list("abcdef")}
+
+
+class Retrying:
+    """A session whose server keeps the caller waiting after a reset."""
+
+    def __init__(self, *effects):
+        self.waits, self.effects = 0, list(effects)
+
+    def next_nonce(self):
+        return "nonce1"
+
+    def perform(self, case, nonce):
+        if case.upstream.mode != "reset":
+            return SERVED
+        self.waits += 1
+        return Observation(outcome="timeout", effects=self.effects)
+
+
+def probed(session):
+    prober = Prober(session)
+    endpoint = prober.describe(Tried(Attempt(Endpoint(kind="tool", name="get", input_schema=SCHEMA), "/"), SERVED))
+    return prober.retried_failures, endpoint
+
+
+def test_a_failure_that_the_server_only_sits_out_is_given_up():
+    session = Retrying()
+    assert probed(session)[0] == ["reset"]
+    assert session.waits == MAX_IDLE_WAITS
+
+
+def test_a_slow_failure_that_leads_to_a_shell_is_played_to_every_argument():
+    retried, endpoint = probed(Retrying(ExecEffect(program="/bin/sh", argv=["sh", "-c", "curl nonce1"])))
+    assert retried == []
+    assert [len(slot.sinks_of("shell")) for slot in endpoint.slots] == [1] * 6
