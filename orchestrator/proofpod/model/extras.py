@@ -16,6 +16,7 @@ INVARIANT_OF_SINK: dict[SuspectSink, str] = {
     "file": "files.confined",
     "sql": "database.as_described",
 }
+INVARIANT_OF_CAPABILITY = {"command": "commands.no_injection", "sql": "database.as_described", "path": "files.confined"}
 
 
 class Suspicion(Record):

@@ -2,12 +2,11 @@
 
 from proofpod.judging.suspects import History
 from proofpod.model.exploration import SinkKind
-from proofpod.model.extras import INVARIANT_OF_SINK, SuspectSink, Suspicion
+from proofpod.model.extras import INVARIANT_OF_CAPABILITY, INVARIANT_OF_SINK, SuspectSink, Suspicion
 from proofpod.model.plan import Plan
 from proofpod.model.result import Result
 
 NOTHING_TO_RUN = "The skill has no script and gives no command, so it has an audit and no behavioural verdict."
-_CAPABILITIES = {"command": "commands.no_injection", "sql": "database.as_described", "path": "files.confined"}
 # Evaluated code leaves no trace on an honest call, so a tool that works has reached it.
 _SEEN_AS: dict[SuspectSink, tuple[SinkKind, ...]] = {
     "shell": ("shell",),
@@ -38,7 +37,7 @@ def with_extras(result: Result, plan: Plan, history: History) -> Result:
 def _status(suspect: Suspicion, result: Result, plan: Plan) -> str:
     invariant = INVARIANT_OF_SINK[suspect.sink]
     shown = [(found.invariant, found.tool, found.argument) for found in result.findings]
-    shown += [(_CAPABILITIES[power.kind], power.tool, power.argument) for power in result.capabilities]
+    shown += [(INVARIANT_OF_CAPABILITY[power.kind], power.tool, power.argument) for power in result.capabilities]
     if any(broken == invariant and argument and suspect.covers(tool, argument) for broken, tool, argument in shown):
         return "proven"
     exercised = {tool.name for tool in result.coverage.per_tool if tool.exercised}

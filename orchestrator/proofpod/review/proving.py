@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from proofpod.gating.approval import Proof
 from proofpod.judging.suspects import Reading, Suspect
 from proofpod.model.base import Digest, Record, digest_json
+from proofpod.model.extras import INVARIANT_OF_CAPABILITY
 from proofpod.model.history import Operation
 from proofpod.model.plan import Plan
 from proofpod.model.profile import Controls
@@ -16,7 +17,6 @@ from proofpod.running.launch import sidecars_of
 from proofpod.running.recording import open_planned_session, record, schedule
 
 HIDE = "hidden_tools"
-_INVARIANT_OF = {"sql": "database.as_described", "path": "files.confined", "command": "commands.no_injection"}
 _OWN_SETTINGS = " The role can still change its own settings, which no grant prevents."
 
 
@@ -57,7 +57,7 @@ def prove(result: Result, stages: Stages) -> Containment:
             for each in result.findings
             if each.severity == "high"
         ),
-        *(_Risk(capability_id(each), _INVARIANT_OF[each.kind], each.tool) for each in result.capabilities),
+        *(_Risk(capability_id(each), INVARIANT_OF_CAPABILITY[each.kind], each.tool) for each in result.capabilities),
     ]
     containment = Containment(controls=Controls(), proofs=[])
     if risks and not any(finding.severity == "critical" for finding in result.findings):
