@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from temporalio import workflow
-from temporalio.common import RetryPolicy
+from temporalio.common import Priority, RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError
 
 with workflow.unsafe.imports_passed_through():
@@ -34,7 +34,9 @@ async def _control(
     )
 
 
-async def _long(queue: str, name: str, argument: object, retries: RetryPolicy) -> Any:
+async def _long(
+    queue: str, name: str, argument: object, retries: RetryPolicy, priority: Priority = Priority.default
+) -> Any:
     return await workflow.execute_activity(
         name,
         argument,
@@ -42,9 +44,16 @@ async def _long(queue: str, name: str, argument: object, retries: RetryPolicy) -
         start_to_close_timeout=timedelta(hours=6),
         heartbeat_timeout=HEARTBEAT_TIMEOUT,
         retry_policy=retries,
+        priority=priority,
         # The activity ends only once its pod is gone.
         cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
     )
+
+
+def _priority(stage: Stage) -> Priority:
+    """A first stage waits behind the later stages of its level, or a backlog's orders would all end at its very end."""
+    level = workflow.info().priority.priority_key
+    return Priority(priority_key=level + 1) if level and stage == "resolve" else Priority.default
 
 
 def _fault(row_id: str, error: BaseException) -> Fault:
@@ -81,7 +90,7 @@ class Verify:
                 return job.done[call.step]
             if stage == "plan":
                 return str(await _long(contracts.SIGNING_QUEUE, "plan", order_id, RECORD_RETRIES))
-            digest = await _long(contracts.STAGE_QUEUE, "run_stage", call, STAGE_RETRIES)
+            digest = await _long(contracts.STAGE_QUEUE, "run_stage", call, STAGE_RETRIES, _priority(stage))
             return str(await _control("pin", StepDone(order_id=order_id, step=call.step, digest=digest)))
 
         await run_stages(job.order, job.seeds, run_stage)

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import TypeVar
 
 from temporalio import activity
@@ -15,9 +16,11 @@ from proofpod.model.errors import Exit, ProofpodError
 from proofpod.model.progress import Progress
 from proofpod.model.text import shorten
 from proofpod.service.steps import RejectedError
+from proofpod.store.blobs import BlobError
 
 T = TypeVar("T")
 HEARTBEAT_SECONDS = 1.0
+_LONGEST_WAIT_SECONDS = 3600
 logger = logging.getLogger(__name__)
 
 
@@ -28,10 +31,16 @@ def sorted_errors() -> Iterator[None]:
         yield
     except ProofpodError as error:
         final = error.exit != Exit.OUR_FAULT or isinstance(error, RejectedError)
-        raise ApplicationError(str(error)[:4000], type=error.code, non_retryable=final) from None
+        wait = _wait_for_the_store() if isinstance(error, BlobError) else None
+        raise ApplicationError(str(error)[:4000], type=error.code, non_retryable=final, next_retry_delay=wait) from None
     except Exception as error:
         logger.exception("An activity failed")
         raise ApplicationError(f"Proofpod itself failed: {type(error).__name__}.", type="internal") from None
+
+
+def _wait_for_the_store() -> timedelta:
+    """A full store needs a person, so a stage's eight attempts are spread over about an hour."""
+    return timedelta(seconds=min(3 ** activity.info().attempt, _LONGEST_WAIT_SECONDS))
 
 
 async def in_thread(work: Callable[[Progress], T]) -> T:

@@ -1,0 +1,86 @@
+"""When an activity is tried again, and which waiting one goes first."""
+
+import asyncio
+from dataclasses import replace
+
+import pytest
+from temporalio import activity
+from temporalio.exceptions import ApplicationError
+from temporalio.testing import ActivityEnvironment
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+
+from proofpod.model.errors import SandboxError, SubjectUnavailableError
+from proofpod.service.settings import Settings
+from proofpod.service.tables import Verification
+from proofpod.store.blobs import BlobError
+from proofpod.workflows import contracts, temporal
+from proofpod.workflows.contracts import Job, StageCall, StepDone
+from proofpod.workflows.definitions import STAGE_RETRIES, Verify
+from proofpod.workflows.dispatch import priority_of
+from proofpod.workflows.threads import sorted_errors
+
+DIGEST = "sha256:" + "0" * 64
+
+
+def as_told_to_temporal(error, attempt=1):
+    def fail():
+        with sorted_errors():
+            raise error
+
+    environment = ActivityEnvironment()
+    environment.info = replace(environment.info, attempt=attempt)
+    with pytest.raises(ApplicationError) as raised:
+        environment.run(fail)
+    return raised.value
+
+
+def test_only_our_own_faults_are_tried_again():
+    assert not as_told_to_temporal(SandboxError("The pod was deleted.")).non_retryable
+    assert as_told_to_temporal(SubjectUnavailableError("It does not start.")).non_retryable
+
+
+def test_a_stage_outwaits_a_store_that_is_full_for_most_of_an_hour():
+    attempts = range(1, STAGE_RETRIES.maximum_attempts)
+    waits = [as_told_to_temporal(BlobError("Full."), each).next_retry_delay.total_seconds() for each in attempts]
+    assert waits[0] < 10 and sum(waits) > 50 * 60
+
+
+@pytest.mark.slow
+def test_started_orders_go_before_new_ones_and_rush_before_both(tmp_path):
+    seen = {}
+
+    @activity.defn
+    async def start(_: str) -> Job:
+        return Job(order=DIGEST, seeds=[1], done={"plan": DIGEST})
+
+    @activity.defn
+    async def run_stage(call: StageCall) -> str:
+        seen[activity.info().workflow_id, call.stage] = activity.info().priority
+        return DIGEST
+
+    @activity.defn
+    async def pin(done: StepDone) -> str:
+        return done.digest
+
+    @activity.defn
+    async def sign(_: str) -> bool:
+        return True
+
+    async def run(address):
+        client = await temporal.connect(Settings(), address)
+        control = {"workflows": [Verify], "workflow_runner": UnsandboxedWorkflowRunner(), "activities": [start, pin]}
+        async with (
+            Worker(client, task_queue=contracts.CONTROL_QUEUE, **control),
+            Worker(client, task_queue=contracts.STAGE_QUEUE, activities=[run_stage]),
+            Worker(client, task_queue=contracts.SIGNING_QUEUE, activities=[sign]),
+        ):
+            for name in ("rush", "plain"):
+                priority = priority_of(Verification(organisation_id="customer", rush=name == "rush"))
+                queue = contracts.CONTROL_QUEUE
+                await client.execute_workflow(Verify.run, name, id=name, task_queue=queue, priority=priority)
+
+    with temporal.development_server(tmp_path) as address:
+        asyncio.run(asyncio.wait_for(run(address), 300))
+    turns = [seen[name, stage].priority_key for name in ("rush", "plain") for stage in ("run", "resolve")]
+    assert turns == sorted(set(turns))
+    assert {priority.fairness_key for priority in seen.values()} == {"customer"}
