@@ -25,6 +25,8 @@ temporal:
   address: ""
   namespace: default
   tls: false
+  # A Secret with the entry `ca.crt`, for a private authority.
+  caSecret: ""
   # A Secret with the entry `api-key`.
   apiKeySecret: ""
 

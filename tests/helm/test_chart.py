@@ -82,6 +82,19 @@ def test_a_worker_has_no_database():
     assert holders("trial", "PGPASSWORD") == {"api", "signer", "migrate", "postgres"}
 
 
+def test_all_that_reach_temporal_have_its_authority():
+    done = helm("template", "pp", values={"temporal": {"address": "temporal:7233", "caSecret": "own-authority"}})
+    roles = [
+        each["spec"]["template"]["spec"] for each in yaml.safe_load_all(done.stdout) if each["kind"] == "Deployment"
+    ]
+    assert len(roles) == 3
+    for spec in roles:
+        (volume,) = (each for each in spec["volumes"] if each.get("secret") == {"secretName": "own-authority"})
+        (container,) = spec["containers"]
+        (mount,) = (each for each in container["volumeMounts"] if each["name"] == volume["name"])
+        assert {"name": "PROOFPOD_TEMPORAL_CA_FILE", "value": f"{mount['mountPath']}/ca.crt"} in container["env"]
+
+
 def test_only_the_worker_reaches_the_cluster_and_only_its_sandboxes():
     objects = rendered("trial")
     with_token = {name: spec for name, spec in pods("trial").items() if spec["automountServiceAccountToken"]}

@@ -10,4 +10,4 @@ if [ ! -d /data/cluster ]; then
 fi
 # Kubernetes opens a volume to its group at each mount, which PostgreSQL refuses.
 chmod 700 /data/cluster
-exec postgres -D /data/cluster -k /tmp -c 'listen_addresses=*' -c max_connections=200
+exec postgres -D /data/cluster -k /tmp -c 'listen_addresses=*' -c max_connections=200 "$@"

@@ -94,6 +94,7 @@ resources:
   "PROOFPOD_TEMPORAL_ADDRESS" ($temporal.address | default (printf "%s-temporal:7233" .Release.Name))
   "PROOFPOD_TEMPORAL_NAMESPACE" $temporal.namespace
   "PROOFPOD_TEMPORAL_TLS" $temporal.tls
+  "PROOFPOD_TEMPORAL_CA_FILE" (empty $temporal.caSecret | ternary "" "/etc/temporal/ca.crt")
   "PROOFPOD_BLOB_URL" ($blobs.url | default "file:///blobs")
   "AWS_ENDPOINT_URL" $blobs.endpoint
   "AWS_REGION" $blobs.region

@@ -116,6 +116,9 @@ spec:
             {{- if $databaseCa }}
             - {name: database-ca, mountPath: /etc/database, readOnly: true}
             {{- end }}
+            {{- if $.Values.temporal.caSecret }}
+            - {name: temporal-ca, mountPath: /etc/temporal, readOnly: true}
+            {{- end }}
             {{- if eq $role "signer" }}
             - {name: signing-key, mountPath: /etc/signing, readOnly: true}
             {{- end }}
@@ -127,6 +130,9 @@ spec:
         {{- end }}
         {{- with $databaseCa }}
         - {name: database-ca, secret: {secretName: {{ . | quote }}}}
+        {{- end }}
+        {{- with $.Values.temporal.caSecret }}
+        - {name: temporal-ca, secret: {secretName: {{ . | quote }}}}
         {{- end }}
         {{- if eq $role "signer" }}
         - name: signing-key

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
+from pydantic import Field, FilePath, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from proofpod.model import places
@@ -19,6 +19,8 @@ class Settings(BaseSettings):
     temporal_address: str | None = None
     temporal_namespace: str = "default"
     temporal_tls: bool = False
+    # A private authority's certificate. It turns TLS on.
+    temporal_ca_file: FilePath | None = None
     temporal_api_key: SecretStr | None = None
     public_url: str = "http://127.0.0.1:8400"
     # The log's name in its checkpoints. Only the first signer's value counts.

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from temporalio.client import Client
+from temporalio.client import Client, TLSConfig
 from temporalio.contrib.pydantic import pydantic_data_converter
 
 from proofpod.model.errors import ProofpodError
@@ -33,6 +33,7 @@ _DYNAMIC_SETTINGS = (
 async def connect(settings: Settings, address: str) -> Client:
     """Waits for a server that is still starting."""
     key = settings.temporal_api_key.get_secret_value() if settings.temporal_api_key else None
+    authority = settings.temporal_ca_file
     deadline = asyncio.get_running_loop().time() + CONNECT_SECONDS
     while True:
         try:
@@ -40,7 +41,7 @@ async def connect(settings: Settings, address: str) -> Client:
                 address,
                 namespace=settings.temporal_namespace,
                 api_key=key,
-                tls=settings.temporal_tls,
+                tls=TLSConfig(server_root_ca_cert=authority.read_bytes()) if authority else settings.temporal_tls,
                 data_converter=pydantic_data_converter,
             )
         except (RuntimeError, ValueError) as error:
