@@ -18,15 +18,17 @@ from contextlib import contextmanager, suppress
 from itertools import cycle
 
 import httpx
+import psycopg
+import seaweedfs
 from faults import GATES, all_faults, pod_processes, striking
 from installation import ask, checks, ended, eventually, free_port, fresh_server, installation, place, report, run_parts
 from obstore.store import S3Store
 
 from proofpod.manifests import merkle
 from proofpod.manifests.checkpoints import verify_checkpoint
-from proofpod.sandboxes import toolchain
 
-OPEN_AT_ONCE = 10
+OPEN_AT_ONCE = 16
+STUCK_SECONDS = 600
 BROKEN_SHARE = 0.25
 _PR_SET_CHILD_SUBREAPER = 36
 _ENDINGS = """SELECT id, state, verdict, error,
@@ -58,14 +60,15 @@ def one_log(site, api, notes):
 
 
 def open_orders(site):
-    with suppress(Exception), site.connect() as database:  # PostgreSQL may be down
+    with suppress(psycopg.OperationalError), site.connect() as database:  # PostgreSQL may be down
         return database.execute("SELECT count(*) FROM verification WHERE state IN ('queued', 'running')").fetchone()[0]
     return OPEN_AT_ONCE
 
 
 def await_room(site, room, notes):
-    """Meanwhile it collects what each API says the log is."""
-    while open_orders(site) >= room:
+    """Meanwhile it collects what each API says the log is. It gives up on stuck orders, which the judging names."""
+    deadline = time.monotonic() + STUCK_SECONDS
+    while open_orders(site) >= room and time.monotonic() < deadline:
         for api in site.apis.values():
             with suppress(httpx.HTTPError):
                 notes.add(api.get("/v1/log/checkpoint").raise_for_status().text)
@@ -98,8 +101,9 @@ def faults(arguments):
                 await_room(site, OPEN_AT_ONCE, notes)
                 is_broken = random.random() < BROKEN_SHARE
                 broken[place(api, fresh_server(is_broken))] = is_broken
-                print(f"       order {number + 1}", flush=True)
-            await_room(site, OPEN_AT_ONCE // 2, notes)
+                if (number + 1) % 10 == 0:
+                    print(f"       {number + 1} orders placed", flush=True)
+            await_room(site, OPEN_AT_ONCE // 4, notes)
         await_room(site, 1, notes)
         return judge_faults(site, struck, broken, notes | {checkpoint(api) for api in apis})
 
@@ -114,6 +118,7 @@ def judge_faults(site, struck, broken, notes):
     api = site.apis["api-0"]
     logged = sum(json.loads(entry)["kind"] == "manifest" for entry in entries(api))
     missed = [name for name in all_faults() if not struck[name]]
+    print("".join(f"       {count:3} x {name}\n" for name, count in sorted(struck.items())), end="")
     return all(
         [
             report(f"{struck.total()} faults struck; kinds that never did: {missed or 'none'}", not missed),
@@ -131,36 +136,16 @@ def start_seaweedfs(site):
     """Returns the store, as a client of our own sees it."""
     home, port = site.folder / "seaweedfs", free_port()
     home.mkdir()
-    keys = {"accessKey": "drills", "secretKey": os.urandom(16).hex()}
-    identity = {"name": "drills", "credentials": [keys], "actions": ["Admin", "Read", "Write", "List"]}
-    (home / "s3.json").write_text(json.dumps({"identities": [identity]}))
-    weed, master, master_grpc = toolchain.ensure("seaweedfs").folder / "bin/weed", free_port(), free_port()
-    ports = {"master.port": master, "master.port.grpc": master_grpc, "s3.port": port}
-    ports |= {
-        name: free_port()
-        for name in ("volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc")
-    }
-    options = [
-        "-dir=.",
-        "-ip=127.0.0.1",
-        "-ip.bind=127.0.0.1",
-        "-s3",
-        "-s3.config=s3.json",
-        "-s3.port.iceberg=0",
-        "-s3.localSocket=s3.sock",
-        "-filer.localSocket=filer.sock",
-        "-master.telemetry=false",
-        "-master.volumeSizeLimitMB=64",
-    ]
-    site.run("seaweedfs", [weed, "server", *options, *(f"-{name}={each}" for name, each in ports.items())], cwd=home)
+    (home / "s3.json").write_text(seaweedfs.identities())
+    others = ("master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc")
+    ports = [f"-s3.port={port}", *(f"-{name}={free_port()}" for name in (*others, "s3.port.grpc"))]
+    site.run("seaweedfs", [seaweedfs.program(), *seaweedfs.ARGUMENTS, *ports], cwd=home)
     endpoint = f"http://127.0.0.1:{port}"
-    signed = ["--aws-sigv4", "aws:amz:us-east-1:s3", "--user", ":".join(keys.values())]
-    create = ["curl", "-fs", "--noproxy", "*", "-X", "PUT", *signed, f"{endpoint}/evidence"]
-    eventually(lambda: subprocess.run(create, capture_output=True).returncode == 0, "a bucket", 120)
-    access = {"AWS_ACCESS_KEY_ID": keys["accessKey"], "AWS_SECRET_ACCESS_KEY": keys["secretKey"]}
-    access |= {"AWS_ENDPOINT_URL": endpoint, "AWS_REGION": "us-east-1"}
-    site.settings |= {**access, "AWS_ALLOW_HTTP": "true", "PROOFPOD_BLOB_URL": "s3://evidence/proofpod"}
-    return S3Store("evidence", config=access, client_options={"allow_http": True})
+    maker = seaweedfs.bucket_maker(endpoint)
+    eventually(lambda: subprocess.run(maker, capture_output=True).returncode == 0, "a bucket", 120)
+    access = {**seaweedfs.ACCESS, "AWS_ENDPOINT_URL": endpoint, "AWS_REGION": seaweedfs.REGION}
+    site.settings |= {**access, "AWS_ALLOW_HTTP": "true", "PROOFPOD_BLOB_URL": seaweedfs.BLOB_URL}
+    return S3Store(seaweedfs.BUCKET, config=access, client_options={"allow_http": True})
 
 
 def verified(apis):

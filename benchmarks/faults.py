@@ -6,7 +6,9 @@ import random
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from temporalio.service import RPCError
 
 # How long a fault waits for its moment.
 PATIENCE = 25
+_RPC_TIMEOUT = timedelta(seconds=5)
 # Each stage, and how many outputs an order has when that stage is next. Three seeds give three.
 STAGES = {"resolve": (0,), "explore": (1,), "plan": (2,), "run": (3, 4, 5), "confirm": (6,), "conclude": (7,)}
 SIGNED, ACCEPTING = 1, 2
@@ -55,19 +58,27 @@ def _moments(pause):
 
 def kill_in_stage(site, stage):
     """Kills the process that Temporal says is running that stage. For `plan` it is a signer."""
-    holders = {str(each.child.pid): each for each in site.named("signer" if stage == "plan" else "worker")}
+    roles = {str(each.child.pid): each for each in site.named("signer" if stage == "plan" else "worker")}
+
+    def at_stage(database):
+        return [order_id for (order_id,) in database.execute(_AT_STAGE, [list(STAGES[stage])])]
+
+    async def holder_of(workflow):
+        pending = (await workflow.describe(rpc_timeout=_RPC_TIMEOUT)).raw_description.pending_activities
+        started = (each for each in pending if each.state == PendingActivityState.PENDING_ACTIVITY_STATE_STARTED)
+        return next(filter(None, (roles.get(each.last_worker_identity.partition("@")[0]) for each in started)), None)
 
     async def strike(database):
         client = await Client.connect(f"127.0.0.1:{site.temporal_port}")
         for _ in _moments(0.05):
-            for (order_id,) in database.execute(_AT_STAGE, [list(STAGES[stage])]).fetchall():
-                described = await client.get_workflow_handle(order_id).describe()
-                still = (order_id,) in database.execute(_AT_STAGE, [list(STAGES[stage])]).fetchall()
-                for each in described.raw_description.pending_activities:
-                    started = each.state == PendingActivityState.PENDING_ACTIVITY_STATE_STARTED
-                    if still and started and (holder := holders.get(each.last_worker_identity.partition("@")[0])):
-                        holder.restart()
-                        return True
+            for order_id in at_stage(database):
+                workflow = client.get_workflow_handle(order_id)
+                if holder := await holder_of(workflow):
+                    # Some stages take milliseconds. Frozen, it cannot finish between the second look and the kill.
+                    with holder.frozen():
+                        if await holder_of(workflow) is holder and order_id in at_stage(database):
+                            holder.restart()
+                            return True
         return False
 
     with site.connect() as database, suppress(RPCError, RuntimeError):
@@ -98,7 +109,7 @@ def restart_postgres(site):
 
 
 def pod_processes():
-    """Our living descendants that are bubblewrap. We adopt orphans, so a killed worker's count too."""
+    """The parent of each living descendant that is bubblewrap. We adopt orphans, so a killed worker's count too."""
     parents, names = {}, {}
     for file in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError):
@@ -109,13 +120,14 @@ def pod_processes():
     def ours(pid):
         return pid == os.getpid() or (pid in parents and ours(parents[pid]))
 
-    return [pid for pid, name in names.items() if name.endswith("(bwrap") and ours(pid)]
+    return {pid: parents[pid] for pid, name in names.items() if name.endswith("(bwrap") and ours(pid)}
 
 
 def kill_pod(site):
-    """Any layer of it: the witness's sandbox, the subject's, or a download's."""
+    """A whole one, by its outermost process, as a cluster deletes it."""
+    workers = {each.child.pid for each in site.named("worker")}
     for _ in _moments(0.2):
-        if found := pod_processes():
+        if found := [pid for pid, parent in pod_processes().items() if parent in workers]:
             with suppress(ProcessLookupError):
                 os.kill(random.choice(found), signal.SIGKILL)
                 return True
@@ -148,10 +160,10 @@ def striking(site, struck, pause):
                     print(f"       {name}", flush=True)
                     stop.wait(random.uniform(0, 2 * pause))
 
-    thread = threading.Thread(target=deal)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
+    with ThreadPoolExecutor(1) as pool:
+        dealing = pool.submit(deal)
+        try:
+            yield
+        finally:
+            stop.set()
+        dealing.result()

@@ -72,6 +72,19 @@ class Process:
         self.stop(number)
         self.start()
 
+    @contextmanager
+    def frozen(self):
+        self.child.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.child.send_signal(signal.SIGCONT)
+
+    def core_seconds(self):
+        """Its own, without its children's."""
+        fields = Path(f"/proc/{self.child.pid}/stat").read_text().rpartition(") ")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
 
 class Installation:
     def __init__(self, folder):
@@ -193,9 +206,12 @@ def ask(api, method, path, **request):
     return eventually(attempt, f"an answer to {path}", 300).raise_for_status()
 
 
-def fresh_server(broken=False):
-    """A version that no cache has seen."""
-    return packed(notes_server(f"1.0.{time.time_ns() // 1000 % 10**12}", broken=broken))
+def fresh_server(broken=False, milliseconds=0):
+    """A version that no cache has seen. It rests for that long before each reply."""
+    files = notes_server(f"1.0.{time.time_ns() // 1000 % 10**12}", broken=broken)
+    if milliseconds:
+        files["index.js"] += f"const say = console.log; console.log = (line) => setTimeout(say, {milliseconds}, line);"
+    return packed(files)
 
 
 def place(api, archive):

@@ -1,6 +1,6 @@
 """Measures the service under load, as ratios within one run. Use an idle machine.
 
-python benchmarks/load.py [reads] [throughput] [subscriptions] [--orders N] [--subscriptions N]
+python benchmarks/load.py [reads] [throughput] [subscriptions] [--orders N] [--subscriptions N] [--poll-seconds N]
 """
 
 import argparse
@@ -35,8 +35,8 @@ FEW, MANY, SAMPLES = 1000, 100_000, 60
 WINDOW_SECONDS = 30
 
 
-def open_service(site):
-    return Service.open(Settings(database_url=site.database_url, blob_url=site.settings["PROOFPOD_BLOB_URL"]))
+def open_service(site, **more):
+    return Service.open(Settings(database_url=site.database_url, blob_url=site.settings["PROOFPOD_BLOB_URL"], **more))
 
 
 def copy_name(number):
@@ -129,10 +129,14 @@ def throughput(arguments):
         site.start_temporal()
         (api,) = site.start_roles(workers=cores)
         ended(api, place(api, fresh_server()))
+        before = {each: each.core_seconds() for each in site.named(("api", "signer", "temporal", "worker"))}
         began = time.monotonic()
         placed = [place(api, fresh_server()) for _ in range(arguments.orders)]
         assert {ended(api, each)["state"] for each in placed} == {"completed"}
         served = 60 * arguments.orders / (time.monotonic() - began)
+        for process, earlier in before.items():
+            spent = (process.core_seconds() - earlier) / arguments.orders
+            print(f"       {process.name}: {spent:.2f} core-seconds an order")
     said = f"{served:.1f} a minute against the command line's {direct:.1f} on {cores} cores"
     return report(f"{said}: {served / direct:.0%} (target 80%)", served >= 0.8 * direct)
 
@@ -151,39 +155,38 @@ def seconds_for_a_look():
 
 
 def subscriptions(arguments):
-    """Gives each its schedule in a real Temporal, and asks Temporal when each is next due. No worker runs them."""
+    """Gives each its schedule in a real Temporal, and waits until Temporal has started a look for every one.
+
+    No worker takes the looks, so each subscription starts just one.
+    """
+    count, interval = arguments.subscriptions, arguments.poll_seconds
     with installation() as site:
-        service = open_service(site)
+        service = open_service(site, poll_seconds=interval)
         migrate(service.engine)
         with service.transaction() as session:
             accounts.bootstrap(session, ADMIN_KEY)
+            # Subscribing also looks at once, unless it is paused. That look is no part of the schedule.
             terms = {"organisation_id": accounts.OPERATOR, "tier": "sprint", "profile": {}, "state": "paused"}
-            session.add_all(Subscription(subject=f"npm:notes-{n}", **terms) for n in range(arguments.subscriptions))
-        due = asyncio.run(next_looks(service, site.settings["PROOFPOD_TEMPORAL_ADDRESS"], arguments.subscriptions))
-    interval = service.settings.poll_seconds
-    windows = Counter(int(moment.timestamp()) % interval // WINDOW_SECONDS for moment in due)
-    peak, mean = max(windows.values()), len(due) / math.ceil(interval / WINDOW_SECONDS)
+            session.add_all(Subscription(subject=f"npm:notes-{n}", **terms) for n in range(count))
+        starts = asyncio.run(first_looks(service, site.settings["PROOFPOD_TEMPORAL_ADDRESS"], count))
+        print(f"       Temporal took {site.processes['temporal'].core_seconds():.0f} core-seconds")
     print(f"       one look takes {seconds_for_a_look():.2f} s")
-    said = f"{len(due)} subscriptions: the busiest {WINDOW_SECONDS} s hold {peak} looks"
-    return report(f"{said}, {peak / mean:.2f} times the mean (target 2)", peak <= 2 * mean)
+    peak = max(Counter(int(moment.timestamp()) // WINDOW_SECONDS for moment in starts).values())
+    even = count * WINDOW_SECONDS / interval
+    said = f"the busiest {WINDOW_SECONDS} s hold {peak} looks, {peak / even:.2f} times an even share (target 2)"
+    return all([report(f"{len(starts)} of {count} fell due", len(starts) == count), report(said, peak <= 2 * even)])
 
 
-async def next_looks(service, address, count):
+async def first_looks(service, address, count):
     client = await temporal.connect(service.settings, address)
     began = time.monotonic()
     for _ in range(math.ceil(count / BATCH)):
         await Dispatcher(service, client).dispatch()
     print(f"       scheduled {count / (time.monotonic() - began):.0f} a second", flush=True)
-    # Temporal's list lags a little.
-    while True:
-        due = [
-            each.info.next_action_times[0]
-            async for each in await client.list_schedules()
-            if each.info and each.info.next_action_times
-        ]
-        if len(due) >= count:
-            return due
-        await asyncio.sleep(3)
+    looks, deadline = "WorkflowType = 'Watch'", time.monotonic() + service.settings.poll_seconds + 60
+    while (await client.count_workflows(looks)).count < count and time.monotonic() < deadline:
+        await asyncio.sleep(10)
+    return [each.start_time async for each in client.list_workflows(looks)]
 
 
 if __name__ == "__main__":
@@ -191,4 +194,5 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*")
     parser.add_argument("--orders", type=int, default=20)
     parser.add_argument("--subscriptions", type=int, default=10_000)
+    parser.add_argument("--poll-seconds", type=int, default=Settings().poll_seconds)
     run_parts((reads, throughput, subscriptions), parser.parse_args())
