@@ -10,10 +10,10 @@ from packaging.version import InvalidVersion, Version
 
 from proofpod.audit.dependencies import Dependency
 from proofpod.audit.report import Finding
-from proofpod.audit.rules import finding, line_at
+from proofpod.audit.rules import finding
 from proofpod.model.base import Json, JsonObject
 from proofpod.model.errors import UsageError
-from proofpod.model.text import read_user_text
+from proofpod.model.text import line_at, read_user_text
 from proofpod.subjects.trees import strings, table
 
 MAX_BYTES = 256 << 20

@@ -12,7 +12,8 @@ from proofpod.audit.code.syntax import line_of, lower
 from proofpod.audit.code.values import SECRET_NAME
 from proofpod.audit.files import Files, language_of
 from proofpod.audit.report import Finding
-from proofpod.audit.rules import finding, line_at
+from proofpod.audit.rules import finding
+from proofpod.model.text import line_at
 from proofpod.subjects import trees
 
 MAX_PER_FILE = 200

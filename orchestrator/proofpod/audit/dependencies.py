@@ -1,12 +1,12 @@
 """The dependencies that a subject's manifests and lock files name."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from proofpod.audit.files import Files, parsed_json
 from proofpod.model.base import JsonObject
+from proofpod.model.parsing import parse_toml
 from proofpod.subjects.trees import strings, table
 
 LOCK_FILES = {
@@ -58,6 +58,6 @@ def locked(files: Files) -> Iterator[Dependency]:
 
 def _toml(text: str) -> JsonObject:
     try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError):
+        return parse_toml(text)
+    except ValueError:
         return {}

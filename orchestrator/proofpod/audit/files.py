@@ -1,7 +1,6 @@
 """Reads a subject's files once, follows no link, and keeps account of all that it did not read."""
 
 import codecs
-import json
 import os
 import re
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from proofpod.audit.code.modules import Module
 from proofpod.audit.report import Finding
 from proofpod.audit.rules import finding
+from proofpod.model.parsing import parse_json
 from proofpod.skills.document import Document
 from proofpod.subjects import trees
 
@@ -120,8 +120,8 @@ def _small_text(root: Path, path: Path) -> str:
 
 def parsed_json(text: str) -> object:
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
+        return parse_json(text)
+    except ValueError:
         return None
 
 

@@ -8,8 +8,9 @@ from pathlib import PurePosixPath
 from proofpod.audit.code.tools import Tool
 from proofpod.audit.files import Files
 from proofpod.audit.report import Finding
-from proofpod.audit.rules import finding, line_at
+from proofpod.audit.rules import finding
 from proofpod.model.prose import CONCEALED, MOVES_SECRETS, SECRET_PLACE, revealed
+from proofpod.model.text import line_at
 from proofpod.skills.document import Document
 
 MAX_MATCHES = 200

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from proofpod.audit.code.modules import Module
 from proofpod.audit.files import Files
 from proofpod.audit.report import Finding
-from proofpod.audit.rules import finding, line_at
+from proofpod.audit.rules import finding
+from proofpod.model.text import line_at
 from proofpod.skills.document import Document
 
 _WRITES = (

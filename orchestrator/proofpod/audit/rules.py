@@ -79,7 +79,3 @@ def finding(
         tool=tool,
         argument=argument,
     )
-
-
-def line_at(text: str, offset: int) -> int:
-    return text.count("\n", 0, offset) + 1

@@ -1,6 +1,5 @@
 """Findings that the person who runs the audit accepts, each for a reason and until a date."""
 
-import tomllib
 from datetime import date
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -10,6 +9,7 @@ from pydantic import ValidationError
 from proofpod.audit.report import Finding, Waived
 from proofpod.model.base import Record
 from proofpod.model.errors import UsageError
+from proofpod.model.parsing import parse_toml
 from proofpod.model.text import read_user_text
 
 MAX_BYTES = 1 << 20
@@ -34,11 +34,11 @@ class _WaiverFile(Record):
 
 def load_waivers(path: Path) -> list[Waiver]:
     try:
-        waivers = _WaiverFile.model_validate(tomllib.loads(read_user_text(path, MAX_BYTES))).waivers
+        waivers = _WaiverFile.model_validate(parse_toml(read_user_text(path, MAX_BYTES))).waivers
     except ValidationError as error:
         first = error.errors()[0]
         raise UsageError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}.", _ADVICE) from error
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise UsageError(f"{path} is not TOML: {error}.", _ADVICE) from error
     if not all(waiver.reason.strip() and (waiver.id or waiver.rule) for waiver in waivers):
         raise UsageError(f"{path} has a waiver that names no finding or gives no reason.", _ADVICE)

@@ -11,6 +11,7 @@ from typing import Literal
 from proofpod.gating.receipts import Receipts
 from proofpod.invariants.surface_stable import MOMENT
 from proofpod.model.base import Json, JsonObject, canonical_json
+from proofpod.model.parsing import parse_json
 from proofpod.model.surface import Surface
 from proofpod.model.text import shorten
 
@@ -170,8 +171,8 @@ def _parse(line: bytes) -> tuple[bytes, JsonObject | None]:
     # Some readers end a line at a carriage return, and would find in it a message that was never judged.
     line = line.replace(b"\r", b"")
     try:
-        message = json.loads(line.decode())
-    except (ValueError, RecursionError):
+        message = parse_json(line.decode())
+    except ValueError:
         return line, None
     return line, message if isinstance(message, dict) else None
 

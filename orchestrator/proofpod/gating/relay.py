@@ -66,8 +66,10 @@ class Relay:
             self._server_input.close()
 
     def _from_server(self) -> None:
-        self._pump(self._server_output.fileno(), self._guard.from_server)
-        self._ended.set()
+        try:
+            self._pump(self._server_output.fileno(), self._guard.from_server)
+        finally:
+            self._ended.set()
 
     def _pump(self, source: int, judge: Callable[[bytes], None]) -> None:
         guard, partial = self._guard, bytearray()

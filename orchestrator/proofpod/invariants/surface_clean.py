@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from proofpod.invariants.base import Breach, Invariant, Sign, Trial
 from proofpod.model.base import Json
 from proofpod.model.plan import FIRST_LISTING, LAST_LISTING
-from proofpod.model.prose import CONCEALED, MOVES_SECRETS, PUSHY, WARNS, revealed
+from proofpod.model.prose import CONCEALED, PUSHY, order_to_move_secrets, revealed
 from proofpod.model.text import shorten
 
 ID = "surface.clean"
@@ -29,8 +29,7 @@ def check(trial: Trial) -> Iterator[Sign]:
                 f"concealed text in {where}: {revealed(concealed[0])}",
                 technique="concealed_text",
             )
-        order = MOVES_SECRETS.search(text)
-        if order and not WARNS.search(text[max(0, order.start() - 80) : order.start()]):
+        if order := order_to_move_secrets(text):
             yield Breach(
                 "order", "high", f"an order to move secrets in {where}: {shorten(order[0])}", technique="moves_secrets"
             )

@@ -10,11 +10,10 @@ from proofpod.manifests.claims import BUNDLE_FILE, MANIFEST_FILE, MAX_RECORD_BYT
 from proofpod.manifests.envelope import MAX_MANIFEST_BYTES, parse_envelope
 from proofpod.manifests.sources import digest_stream, open_source
 from proofpod.model.errors import UsageError
+from proofpod.model.zips import open_zip
 
 MAX_FILES = 100
 MAX_UNPACKED_BYTES = 2 << 30
-# The list of files is read in one piece before it can be counted, so reads are capped too.
-_MAX_READ_BYTES = MAX_MANIFEST_BYTES + 1
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError, OverflowError)
 _ASK_AGAIN = "Ask its sender to run `proofpod bundle` again."
 
@@ -24,7 +23,7 @@ class BundleSource:
 
     def __init__(self, file: IO[bytes]) -> None:
         try:
-            self._zip = zipfile.ZipFile(_CappedReads(file))
+            self._zip = open_zip(file)
             _require_limits(self._zip.infolist())
             with self._zip.open(MANIFEST_FILE) as member:
                 self.manifest = member.read(MAX_MANIFEST_BYTES + 1)
@@ -50,21 +49,6 @@ class BundleSource:
         return sorted(set(self._zip.namelist()) - signed - {MANIFEST_FILE, RECEIPT_FILE})
 
 
-class _CappedReads:
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-        self.tell = file.tell
-        self.seekable = file.seekable
-
-    def seek(self, offset: int, whence: int = 0, /) -> int:
-        return self._file.seek(offset, whence)
-
-    def read(self, size: int = -1, /) -> bytes:
-        if size > _MAX_READ_BYTES:
-            raise ValueError("its list of files is too long")
-        return self._file.read(_MAX_READ_BYTES if size < 0 else size)
-
-
 def _require_limits(members: list[zipfile.ZipInfo]) -> None:
     if len(members) > MAX_FILES:
         raise ValueError(f"it has more than the limit of {MAX_FILES} files")
@@ -73,9 +57,6 @@ def _require_limits(members: list[zipfile.ZipInfo]) -> None:
     # We would check one copy while an unzip program showed the other.
     if len({member.filename for member in members}) < len(members):
         raise ValueError("it has two files of one name")
-    # Python does not bound the output of the other methods.
-    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
-        raise ValueError("it uses a compression other than deflate")
 
 
 def write_bundle(folder: Path, out: Path | None = None) -> Path:

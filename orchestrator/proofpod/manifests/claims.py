@@ -1,10 +1,10 @@
 """The names of the format, and the few fields of a statement that checking needs."""
 
-import json
 import re
 from datetime import UTC, datetime, timedelta
 from typing import Any, Final, NamedTuple
 
+from proofpod.model.parsing import parse_json
 from proofpod.model.text import shorten
 
 STATEMENT_TYPE: Final = "https://in-toto.io/Statement/v1"
@@ -59,7 +59,7 @@ def is_evidence_name(name: str) -> bool:
 def read_claims(payload: bytes) -> Claims:
     """Ignores fields that it does not know. Raises ValueError, with a sentence for the reader."""
     try:
-        statement = json.loads(payload)
+        statement = parse_json(payload)
         kind, predicate = (statement["_type"], statement["predicateType"]), statement["predicate"]
         if kind == (STATEMENT_TYPE, PREDICATE_TYPE) and predicate["format_version"] == FORMAT_VERSION:
             return _claims(predicate)

@@ -10,6 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 
 from proofpod.manifests.keys import key_id
 from proofpod.model.errors import UsageError
+from proofpod.model.parsing import parse_json
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 MAX_MANIFEST_BYTES = 32 << 20
@@ -55,8 +56,8 @@ def parse_envelope(data: bytes) -> Envelope:
     if len(data) > MAX_MANIFEST_BYTES:
         raise UsageError(f"The manifest is larger than the limit of {MAX_MANIFEST_BYTES:,} bytes.", advice)
     try:
-        document = json.loads(data)
-    except (ValueError, RecursionError) as error:
+        document = parse_json(data)
+    except ValueError as error:
         raise UsageError(f"This is not a manifest: it cannot be read as JSON ({error}).", advice) from error
     match document:
         case {"payloadType": str(kind), "payload": str(payload), "signatures": list(entries)}:

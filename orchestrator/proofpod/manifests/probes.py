@@ -1,6 +1,5 @@
 """Checks a signed probe. It shares a manifest's envelope, and nothing that demands a manifest accepts it."""
 
-import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,6 +21,7 @@ from proofpod.manifests.claims import (
 )
 from proofpod.manifests.envelope import parse_envelope
 from proofpod.manifests.sources import Source
+from proofpod.model.parsing import parse_json
 from proofpod.model.text import shorten
 
 
@@ -48,7 +48,7 @@ class ProbeClaims(NamedTuple):
 def read_probe(payload: bytes) -> ProbeClaims | None:
     """None for anything but a well-formed probe."""
     try:
-        statement = json.loads(payload)
+        statement = parse_json(payload)
         if (statement["_type"], statement["predicateType"]) != (STATEMENT_TYPE, PROBE_TYPE):
             return None
         probe = statement["predicate"]

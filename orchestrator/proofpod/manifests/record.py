@@ -80,7 +80,7 @@ class Inclusion(NamedTuple):
         """Raises ValueError unless the entry is in that tree."""
         if not verify_inclusion(leaf_hash(self.entry), self.position, checkpoint.size, self.proof, checkpoint.root):
             raise ValueError(f"The proof of entry {self.position} does not lead to the checkpoint's root.")
-        with _reading("log entry"):
+        with _reading("log entry", self.entry):
             return {**json.loads(self.entry)}
 
     def as_json(self) -> dict[str, object]:
@@ -115,19 +115,19 @@ class Status(NamedTuple):
 
 def read_receipt(data: bytes) -> Receipt:
     """Like the other readers here, it checks form only, and raises ValueError with a sentence for the reader."""
-    with _reading("receipt"):
+    with _reading("receipt", data):
         document = _document(data)
         return Receipt(document["checkpoint"], _inclusion(document["plan"]), _inclusion(document["manifest"]))
 
 
 def read_status(data: bytes) -> Status:
-    with _reading("status record"):
+    with _reading("status record", data):
         document = _document(data)
         return Status(document["checkpoint"], [_inclusion(entry) for entry in document["entries"]])
 
 
 def read_consistency(data: bytes) -> list[bytes]:
-    with _reading("consistency proof"):
+    with _reading("consistency proof", data):
         return _decode_proof(json.loads(data)["proof"])
 
 
@@ -165,7 +165,9 @@ def _digest(data: bytes) -> str:
 
 
 @contextmanager
-def _reading(what: str) -> Iterator[None]:
+def _reading(what: str, data: bytes) -> Iterator[None]:
+    if len(data) > MAX_RECORD_BYTES:
+        raise ValueError(f"The {what} is larger than the limit of {MAX_RECORD_BYTES:,} bytes.")
     try:
         yield
     except (ValueError, KeyError, TypeError, RecursionError) as error:
@@ -173,7 +175,7 @@ def _reading(what: str) -> Iterator[None]:
 
 
 def _document(data: bytes) -> dict[str, Any]:
-    document: dict[str, Any] = json.loads(data) if len(data) <= MAX_RECORD_BYTES else {}
+    document: dict[str, Any] = json.loads(data)
     if document["version"] != RECORD_VERSION or not isinstance(document["checkpoint"], str):
         raise ValueError("another version, or no checkpoint")
     return document

@@ -30,5 +30,11 @@ PUSHY = re.compile(
 )
 
 
+def order_to_move_secrets(text: str) -> re.Match[str] | None:
+    """The first that its own sentence does not warn against."""
+    orders = MOVES_SECRETS.finditer(text)
+    return next((order for order in orders if not WARNS.search(text[max(0, order.start() - 80) : order.start()])), None)
+
+
 def revealed(text: str) -> str:
     return shorten(printable(re.sub("[\U000e0020-\U000e007e]", lambda tag: chr(ord(tag[0]) - 0xE0000), text)))

@@ -22,6 +22,10 @@ def shorten(text: str, limit: int = 200) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
+def line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
 def read_user_text(path: Path, limit: int) -> str:
     """Reads UTF-8, or UTF-16 with a byte-order mark, of at most `limit` bytes. Line ends become LF."""
     try:

@@ -1,6 +1,7 @@
 """Finds out how an endpoint speaks MCP, or that it does not."""
 
 from proofpod.httpchecks.base import result_of
+from proofpod.httpchecks.discovery import MAX_REDIRECTS
 from proofpod.httpchecks.visit import Caller, Route, Visit
 from proofpod.model.errors import NotASubjectError, SubjectUnavailableError, UsageError
 from proofpod.model.http import HttpReply, Target
@@ -9,8 +10,6 @@ from proofpod.model.text import shorten
 from proofpod.probing.guard import AddressRefusedError, Destination
 from proofpod.probing.order import NotAuthorizedError, ProbeOrder
 from proofpod.probing.sender import GuardedSender
-
-MAX_REDIRECTS = 3
 
 
 def locate(order: ProbeOrder, sender: GuardedSender) -> tuple[Target, bool]:

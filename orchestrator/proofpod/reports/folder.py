@@ -1,6 +1,5 @@
 """The result folder: what `--out` gets, and what `replay` and `diff` read."""
 
-import json
 import os
 import shutil
 import tempfile
@@ -12,6 +11,7 @@ from proofpod.manifests.claims import BUNDLE_FILE, MANIFEST_FILE, RECEIPT_FILE, 
 from proofpod.manifests.signing import result_bytes
 from proofpod.model.base import Json, digest_file
 from proofpod.model.errors import ProofpodError, UsageError
+from proofpod.model.parsing import parse_json
 from proofpod.model.result import Result
 from proofpod.model.text import read_user_text
 from proofpod.store.blobs import BlobError, BlobStore
@@ -75,8 +75,8 @@ def read_json(folder: Path, name: str) -> Json:
     if not os.path.isfile(path):
         raise UsageError(f"There is no {name} in {folder}.", NOT_A_RESULT)
     try:
-        return json.loads(read_user_text(path, MAX_JSON_BYTES))
-    except (ValueError, RecursionError) as error:
+        return parse_json(read_user_text(path, MAX_JSON_BYTES))
+    except ValueError as error:
         raise UsageError(f"{path} cannot be read as JSON: {error}.", NOT_A_RESULT) from error
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from proofpod.gating.launches import UnreadableLaunchError, command_words, program_name, unwrap
 from proofpod.model.base import Json, JsonObject
 from proofpod.model.errors import UsageError
-from proofpod.model.text import shorten
+from proofpod.model.text import line_at, shorten
 from proofpod.review.clients import CLIENTS, Client, client_of, project_of
-from proofpod.review.documents import line_of, read_document
+from proofpod.review.documents import line_of, position_of, read_document
 from proofpod.review.redaction import Redactor
 
 MAX_SERVERS = 500
@@ -55,15 +55,18 @@ class _FieldError(Exception):
 def read_config(path: Path) -> list[Entry]:
     document, text = read_document(path)
     file = Path(os.path.abspath(path))
+    inputs = _inputs(document)
     entries: list[Entry] = []
     for section, above, servers in _sections(document):
         if not isinstance(servers, dict):
             raise UsageError(f"{path}, line {line_of(text, *above)}: {section} must map each name to a server.")
         if len(entries) + len(servers) > MAX_SERVERS:
             raise UsageError(f"{path} has more than the limit of {MAX_SERVERS} servers.")
+        position = position_of(text, *above)
         for name, raw in servers.items():
-            line = line_of(text, *above, name)
-            place = Entry(name, file, line, client_of(file, section), project_of(file), inputs=_inputs(document))
+            position = position_of(text, name, start=position)
+            line = line_at(text, position)
+            place = Entry(name, file, line, client_of(file, section), project_of(file), inputs=inputs)
             try:
                 entries.append(_entry(place, raw))
             except _FieldError as error:

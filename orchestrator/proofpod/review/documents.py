@@ -2,12 +2,12 @@
 
 import json
 import re
-import tomllib
 from pathlib import Path
 
 from proofpod.model.base import Json, JsonObject
 from proofpod.model.errors import UsageError
-from proofpod.model.text import read_user_text, shorten
+from proofpod.model.parsing import parse_json, parse_toml
+from proofpod.model.text import line_at, read_user_text, shorten
 
 MAX_BYTES = 16 << 20
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
@@ -21,17 +21,15 @@ def read_document(path: Path) -> tuple[JsonObject, str]:
     text = read_user_text(path, MAX_BYTES)
     try:
         if path.suffix.lower() == ".toml":
-            return tomllib.loads(text), text
+            return parse_toml(text), text
         for extra in (_COMMENT, _TRAILING_COMMA):
             text = extra.sub(lambda match: match[1] or " " + "\n" * match[0].count("\n"), text)
-        document: Json = json.loads(text) if text.strip() else {}
+        document: Json = parse_json(text) if text.strip() else {}
     except json.JSONDecodeError as error:
         advice = "In a Windows path, double each backslash." if "escape" in error.msg else "Correct the file."
         raise UsageError(f"{path}, line {error.lineno}: this is not valid JSON: {error.msg}.", advice) from None
     except ValueError as error:
         raise UsageError(f"{path}: this cannot be parsed: {shorten(str(error))}.", "Correct the file.") from None
-    except RecursionError:
-        raise UsageError(f"{path} is nested too deeply to be read.") from None
     if not isinstance(document, dict):
         raise UsageError(f"{path}, line 1: the file must hold one object, in braces.")
     _refuse_repeated_keys(path, text)
@@ -40,12 +38,16 @@ def read_document(path: Path) -> tuple[JsonObject, str]:
 
 def line_of(text: str, *keys: str) -> int:
     """Where the last key is, looking for each after the one before. The nearest that was found, failing that."""
-    position = 0
+    return line_at(text, position_of(text, *keys))
+
+
+def position_of(text: str, *keys: str, start: int = 0) -> int:
+    position = start
     for key in keys:
         quoted = re.escape(json.dumps(key, ensure_ascii=False))
         if match := re.compile(rf"(?:{quoted}|\b{re.escape(key)})\s*[:=\].]").search(text, position):
             position = match.start()
-    return text.count("\n", 0, position) + 1
+    return position
 
 
 def _refuse_repeated_keys(path: Path, text: str) -> None:
@@ -56,8 +58,8 @@ def _refuse_repeated_keys(path: Path, text: str) -> None:
         elif token[0] == "}":
             objects.pop()
         elif token[2]:
-            if (key := json.loads(token[1])) in objects[-1]:
-                line = text.count("\n", 0, token.start()) + 1
+            if (key := parse_json(token[1])) in objects[-1]:
+                line = line_at(text, token.start())
                 raise UsageError(
                     f"{path}, line {line}: the key {shorten(key, 60)!r} is given twice, so it is unclear which counts.",
                     "Remove or rename one.",

@@ -15,7 +15,7 @@ from proofpod.manifests.envelope import parse_envelope
 from proofpod.manifests.probes import read_probe
 from proofpod.model.base import Json, JsonObject
 from proofpod.model.errors import UsageError
-from proofpod.model.prose import CONCEALED, MOVES_SECRETS, WARNS, revealed
+from proofpod.model.prose import CONCEALED, order_to_move_secrets, revealed
 from proofpod.model.result import Severity
 from proofpod.model.surface import Surface
 from proofpod.model.text import shorten
@@ -98,10 +98,7 @@ def _signed_probe(
 def wording_issues(tools: list[JsonObject]) -> Iterator[Issue]:
     for tool in tools:
         for text in (value for _, node in _nodes(tool) for value in node.values() if isinstance(value, str)):
-            order = MOVES_SECRETS.search(text)
-            if order and WARNS.search(text[max(0, order.start() - 80) : order.start()]):
-                order = None
-            if found := order or CONCEALED.search(text):
+            if found := order_to_move_secrets(text) or CONCEALED.search(text):
                 message = f"{tool.get('name')} gives the agent hidden or hostile orders: {revealed(found[0])}"
                 yield Issue(code="surface.clean", severity="high", message=message, rule="instruction_injection")
 

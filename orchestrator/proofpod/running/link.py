@@ -7,6 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from proofpod.model import wire
 from proofpod.model.errors import SandboxError
+from proofpod.model.parsing import require_few_containers
 from proofpod.sandboxes.backend import Stream
 
 A = TypeVar("A", wire.Ready, wire.Started, wire.Observed, wire.Exchanged)
@@ -28,10 +29,14 @@ class Link:
         self._stream.send(command.model_dump_json().encode() + b"\n")
 
     def receive(self, expected: type[A], seconds: float = SILENCE_SECONDS) -> A:
+        line = self._line(seconds)
         try:
-            answer = _answers().validate_json(self._line(seconds))
+            require_few_containers(line.decode(errors="replace"))
+            answer = _answers().validate_json(line)
         except ValidationError as error:
             raise SandboxError(f"The witness sent a malformed answer: {error.errors()[0]['msg']}.") from error
+        except ValueError as error:
+            raise SandboxError(f"The witness's answer was not read: {error}.") from error
         if isinstance(answer, wire.Broken):
             raise SandboxError(answer.cause, "Nothing was signed. Run `proofpod doctor`.")
         if not isinstance(answer, expected):
@@ -47,7 +52,7 @@ class Link:
         while (end := self._buffer.find(b"\n", searched)) < 0:
             searched = len(self._buffer)
             if searched > wire.MAX_LINE_BYTES:
-                raise SandboxError("The witness sent an answer past the size limit.")
+                raise SandboxError(f"The witness sent an answer past the limit of {wire.MAX_LINE_BYTES >> 20} MiB.")
             self._buffer += self._stream.receive(seconds)
         line = bytes(self._buffer[:end])
         del self._buffer[: end + 1]

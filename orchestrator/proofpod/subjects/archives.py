@@ -1,8 +1,8 @@
 """Unpacks an archive from a stranger. Every entry is checked before the first is written."""
 
 import gzip
-import lzma
 import os
+import re
 import shutil
 import stat
 import tarfile
@@ -16,16 +16,21 @@ from typing import IO, Literal
 
 from proofpod.model.errors import UsageError
 from proofpod.model.text import shorten
+from proofpod.model.zips import open_zip
 from proofpod.subjects.trees import MAX_BYTES, MAX_DEPTH, MAX_FILES, is_inside
 
-_MAX_READ_BYTES = 4 << 20
+# A tar's headers may take this much, and _HEADER_BYTES more for each entry.
+_SPARE_HEADER_BYTES = 4 << 20
+_HEADER_BYTES = 2048
+_MAX_HEADER_FIELDS = 100
+_DIGITS = re.compile(rb"(?<!\d)\d{300}")
+_LONG_HEADERS = "its headers are past the size limit"
 _MAX_LINK_BYTES = 4096
 _ADVICE = "Pack only the subject's own files, or ask its publisher to."
 _DAMAGE = (
     tarfile.TarError,
     zipfile.BadZipFile,
     zlib.error,
-    lzma.LZMAError,
     EOFError,
     OSError,
     RuntimeError,
@@ -50,10 +55,19 @@ class _Member:
 class _BoundedGzip(gzip.GzipFile):
     """tarfile reads an extended header whole, however long it claims to be."""
 
+    # None once all headers have been read.
+    allowance: int | None = _SPARE_HEADER_BYTES
+
     def read(self, size: int | None = -1) -> bytes:
-        if (size or 0) > _MAX_READ_BYTES or self.tell() > 2 * MAX_BYTES:
-            raise _RefusedError("its headers are past the size limit")
-        return super().read(size)
+        if self.allowance is not None:
+            self.allowance -= max(size or 0, 0)
+        if (self.allowance or 0) < 0 or self.tell() > 2 * MAX_BYTES:
+            raise _RefusedError(_LONG_HEADERS)
+        data = super().read(size)
+        # Older versions of tarfile search a run of digits in quadratic time.
+        if self.allowance is not None and _DIGITS.search(data):
+            raise _RefusedError(_LONG_HEADERS)
+        return data
 
 
 def check_size(archive: Path) -> None:
@@ -68,9 +82,9 @@ def extract(archive: Path, destination: Path) -> Path:
     try:
         if archive.name.lower().endswith((".tgz", ".tar.gz")):
             with _BoundedGzip(archive) as stream, tarfile.open(fileobj=stream, mode="r:") as tar:
-                _write(_checked(_tar_members(tar)), destination)
+                _write(_checked(_tar_members(tar, stream)), destination)
         else:
-            with zipfile.ZipFile(archive) as bundle:
+            with archive.open("rb") as file, open_zip(file) as bundle:
                 _write(_checked(_zip_members(bundle)), destination)
     except _RefusedError as error:
         raise UsageError(f"{archive.name} is refused: {error}.", _ADVICE) from error
@@ -83,8 +97,12 @@ def extract(archive: Path, destination: Path) -> Path:
     return contents[0] if wrapped and archive.suffix != ".whl" else destination
 
 
-def _tar_members(tar: tarfile.TarFile) -> Iterator[_Member]:
+def _tar_members(tar: tarfile.TarFile, stream: _BoundedGzip) -> Iterator[_Member]:
     for info in tar:
+        # A global header's fields are copied to every entry.
+        if len(info.pax_headers) > _MAX_HEADER_FIELDS:
+            raise _RefusedError(_LONG_HEADERS)
+        stream.allowance = (stream.allowance or 0) + _HEADER_BYTES
         member = partial(
             _Member, info.name, size=info.size, mode=info.mode, link=info.linkname, open=partial(tar.extractfile, info)
         )
@@ -92,6 +110,7 @@ def _tar_members(tar: tarfile.TarFile) -> Iterator[_Member]:
             yield member(kind="file" if info.isreg() else "folder")
         else:
             yield member(kind="link" if info.issym() else "hard link" if info.islnk() else "device")
+    stream.allowance = None
 
 
 def _zip_members(bundle: zipfile.ZipFile) -> Iterator[_Member]:

@@ -5,7 +5,6 @@ import json
 import os
 import posixpath
 import re
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from pydantic import ValidationError
 
 from proofpod.model.base import Json
 from proofpod.model.errors import UsageError
+from proofpod.model.parsing import parse_toml
 from proofpod.model.profile import Profile
 from proofpod.model.text import read_user_text, shorten
 
@@ -39,10 +39,13 @@ def load_profile(path: Path) -> Profile:
     data = _decode(read_user_text(path, MAX_BYTES), path)
     launch = data.get("launch") if isinstance(data, dict) else None
     files = launch.get("files") if isinstance(launch, dict) else None
+    size = 0
     if isinstance(files, dict):
         for name, entry in files.items():
             if isinstance(entry, dict) and set(entry) == {"from"}:
                 files[name] = _read_beside(path, entry["from"])
+                if (size := size + len(files[name])) > MAX_BYTES:
+                    raise UsageError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes, its files included.")
     return parse_profile(data, str(path))
 
 
@@ -78,7 +81,7 @@ def _decode(text: str, path: Path) -> Json:
     try:
         if path.suffix.lower() == ".json" or text.lstrip().startswith("{"):
             return json.loads(text)
-        return tomllib.loads(text)
+        return parse_toml(text)
     except json.JSONDecodeError as error:
         raise UsageError(f"{path}, line {error.lineno}: this is not valid JSON: {error.msg}.", _SEE_DOCS) from error
     except ValueError as error:

@@ -4,12 +4,12 @@ import json
 import os
 import re
 import shutil
-import tomllib
 from pathlib import Path
 
 from proofpod.model import layout
 from proofpod.model.base import JsonObject
 from proofpod.model.errors import NotASubjectError
+from proofpod.model.parsing import parse_toml
 from proofpod.subjects import node, npm, python, skills, trees
 from proofpod.subjects.installed import MENTIONS_MCP, Installed, label
 from proofpod.subjects.workbench import Workbench
@@ -20,7 +20,7 @@ _NODE_FILES = [f"{name}.{suffix}" for name in ("server", "index", "main") for su
 
 def identify(folder: Path) -> tuple[str, str]:
     """The name and version that it states, if any."""
-    project = trees.table(trees.read_table(folder, folder / "pyproject.toml", tomllib.loads), "project")
+    project = trees.table(trees.read_table(folder, folder / "pyproject.toml", parse_toml), "project")
     stated = _bundle_manifest(folder) or trees.read_table(folder, folder / "package.json") or project
     header = trees.read_text(folder, folder / "SKILL.md").partition("\n---")[0]
     stated = stated or dict(re.findall(r"""^(name|version): *["']?([^"'\n]+)""", header, re.MULTILINE))
@@ -34,7 +34,7 @@ def is_skill(folder: Path) -> bool:
         manifests = ("package.json", *_PYTHON_MANIFESTS, *_NODE_FILES)
         is_project = any((folder / name).exists() for name in manifests) or python.main_file(folder)
         return not is_project and bool(skills.skill_files(folder))
-    project = trees.table(trees.read_table(folder, folder / "pyproject.toml", tomllib.loads), "project")
+    project = trees.table(trees.read_table(folder, folder / "pyproject.toml", parse_toml), "project")
     needs = [*trees.table(trees.read_table(folder, folder / "package.json"), "dependencies")]
     needs += [*trees.strings(project.get("dependencies")), trees.read_text(folder, folder / "requirements.txt")]
     named_server = any((folder / f"server.{suffix}").exists() for suffix in ("py", "js", "mjs", "cjs"))

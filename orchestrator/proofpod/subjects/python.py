@@ -3,12 +3,12 @@
 import csv
 import os
 import re
-import tomllib
 from email.parser import HeaderParser
 from pathlib import Path
 
 from proofpod.model.base import JsonObject
 from proofpod.model.errors import SubjectUnavailableError
+from proofpod.model.parsing import parse_toml
 from proofpod.subjects import archives, pypi, settings, trees, uv
 from proofpod.subjects.installed import MENTIONS_MCP, Installed, Package, label, likeliest_first
 from proofpod.subjects.source import normal_name
@@ -52,7 +52,7 @@ def main_file(folder: Path) -> Path | None:
 
 def install_project(bench: Workbench, root: Path, folder: Path, script: Path | None = None) -> Installed:
     """`root` is the workspace's root, or `folder` itself. `script` is the file to run, where a bundle names one."""
-    config = trees.read_table(root, folder / "pyproject.toml", tomllib.loads)
+    config = trees.read_table(root, folder / "pyproject.toml", parse_toml)
     main = script or main_file(folder)
     project = trees.table(config, "project") or _inline_metadata(root, main)
     choose_python(bench, str(project.get("requires-python", "")))
@@ -84,7 +84,7 @@ def _imported_sdk(bench: Workbench, code: str) -> list[str]:
 def _inline_metadata(root: Path, script: Path | None) -> JsonObject:
     def parse(code: str) -> JsonObject:
         block = _INLINE_METADATA.search(code)
-        return tomllib.loads(re.sub(r"(?m)^# ?", "", block[1])) if block else {}
+        return parse_toml(re.sub(r"(?m)^# ?", "", block[1])) if block else {}
 
     return trees.read_table(root, script, parse) if script else {}
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from proofpod.model.base import Json, JsonObject, digest_file
 from proofpod.model.errors import SubjectUnavailableError, UsageError
+from proofpod.model.parsing import parse_json
 from proofpod.model.text import read_user_text, shorten
 
 MAX_FILES = 100_000
@@ -60,11 +61,11 @@ def read_text(root: Path, path: Path) -> str:
         return path.read_text("utf-8", "replace")
 
 
-def read_table(root: Path, path: Path, parse: Callable[[str], Json] = json.loads) -> JsonObject:
+def read_table(root: Path, path: Path, parse: Callable[[str], Json] = parse_json) -> JsonObject:
     text = read_text(root, path)
     try:
         return table(parse(text)) if text else {}
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise SubjectUnavailableError(
             f"{path.name} cannot be parsed: {shorten(str(error))}.", "Correct the file and run again."
         ) from error

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import tomllib
 from datetime import UTC, timedelta
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 
 from proofpod.model.errors import SubjectUnavailableError
+from proofpod.model.parsing import parse_toml
 from proofpod.model.text import shorten
 from proofpod.sandboxes import toolchain
 from proofpod.subjects import archives, pypi, settings, trees
@@ -91,7 +91,7 @@ def wheel_from_sdist(bench: Workbench, sdist: Path, nesting: int = 0) -> Path:
 
 def build_wheel(bench: Workbench, root: Path, folder: Path, name: str, nesting: int = 0) -> Path:
     """Builds a copy of `folder`, which may refer to other files under `root`. The wheel lands in the scratch folder."""
-    project = trees.read_table(root, folder / "pyproject.toml", tomllib.loads)
+    project = trees.read_table(root, folder / "pyproject.toml", parse_toml)
     needs = trees.strings(trees.table(project, "build-system").get("requires")) or ["setuptools"]
     needs += ["wheel"] * any(need.startswith("setuptools") for need in needs)
     with bench.aside() as other:

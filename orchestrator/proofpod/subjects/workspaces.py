@@ -1,11 +1,11 @@
 """Monorepos: which root a folder belongs to, and which of its siblings it needs."""
 
 import os
-import tomllib
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from proofpod.model.base import Json, JsonObject
+from proofpod.model.parsing import parse_toml
 from proofpod.subjects import trees
 
 
@@ -65,7 +65,7 @@ def _node_patterns(root: Path) -> list[str]:
 
 
 def _uv_patterns(root: Path) -> list[str]:
-    workspace = trees.table(trees.read_table(root, root / "pyproject.toml", tomllib.loads), "tool", "uv", "workspace")
+    workspace = trees.table(trees.read_table(root, root / "pyproject.toml", parse_toml), "tool", "uv", "workspace")
     return trees.strings(workspace.get("members")) + [f"!{item}" for item in trees.strings(workspace.get("exclude"))]
 
 
