@@ -23,6 +23,9 @@ README = """
   "env": {"ACME_API_KEY": "<your key>", "DEBUG": "true"}}}}
 ```
 """
+BY_FULL_PATH = """"command": "/usr/local/bin/node", "args": ["/srv/acme/index.js", "--root", "/srv/notes"],
+"env": {"ACME_TOKEN": "xxx", "NODE_PATH": "/usr/lib/node_modules"}"""
+IN_DOCKER = '"command": "docker", "args": ["run", "-i", "-e", "ACME_TOKEN", "acme"], "env": {"ACME_TOKEN": "xxx"}'
 SERVER_JSON = {
     "packages": [
         {
@@ -44,6 +47,8 @@ BUNDLE = {
     ("name", "text", "args", "env"),
     [
         ("README.md", README, ["--root", "{workspace}", "{postgres_url}"], {"ACME_API_KEY": "{secret}"}),
+        ("README.md", BY_FULL_PATH, ["--root", "{workspace}"], {"ACME_TOKEN": "{secret}"}),
+        ("README.md", IN_DOCKER, [], {"ACME_TOKEN": "{secret}"}),
         ("server.json", json.dumps(SERVER_JSON), ["--db-path", "{sqlite_path}"], {"ACME_TOKEN": "{secret}"}),
         ("manifest.json", json.dumps(BUNDLE), ["{workspace}"], {"KEY": "{secret}"}),
     ],
@@ -107,4 +112,10 @@ def test_a_server_that_writes_beside_its_code_gets_its_documented_data_place():
         "NOTES_FILE_PATH": "{home}/notes_file_path",
         "CACHE_DIR": "{home}",
     }
-    assert inference.after_refusals(guess, ["No such note"], about) is guess
+    assert inference.after_refusals(guess, ["No such note"], about).inferred == ()
+
+
+def test_a_silent_server_gets_the_credentials_that_its_readme_names(tmp_path):
+    (tmp_path / "README.md").write_text("| ACME_TOKEN | Yours |\n| MYSQL_PASS | Its password |\n| LOG_LEVEL | info |")
+    launch = inference.with_named_credentials(BARE, read_documentation(ARTIFACT, tmp_path)).launch
+    assert launch.env == {"ACME_TOKEN": "{secret}", "MYSQL_PASS": "{mysql_password}"}

@@ -14,10 +14,12 @@ from proofpod.model.artifact import Artifact, BuildStep, Subject
 from proofpod.model.effects import FileEffect, NetworkEffect, Observation
 from proofpod.model.exploration import NONCE, SLOT, Endpoint, Exploration, Slot
 from proofpod.model.history import Operation
+from proofpod.model.layout import PUBLIC_HOST
 from proofpod.model.order import Order
 from proofpod.model.profile import Profile
 from proofpod.model.result import Harness
 from proofpod.model.surface import Surface
+from proofpod.model.wire import WORKSPACE_CONTENT
 from proofpod.planning import make_plan
 from proofpod.running.recording import schedule
 
@@ -179,6 +181,14 @@ def test_a_blind_try_runs_in_one_world_and_an_aimed_case_in_all():
     assert {(case.aimed, runs[case.id]) for case in hostile} == {(True, 3), (False, 1)}
 
 
+def test_a_hostile_case_that_is_a_control_runs_in_every_world():
+    text = Slot(name="text", role="text", template={"text": SLOT}, value=NONCE)
+    adding = Endpoint(kind="tool", name="add_note", arguments={"text": "sample"}, slots=[text])
+    plan = make_plan(Order(subject="x"), ARTIFACT, EXPLORATION.model_copy(update={"endpoints": [adding]}))
+    (at_once,) = (case for case in plan.cases if case.technique == "concurrent_writes")
+    assert runs_of(plan)[at_once.twin] == 3
+
+
 def test_a_large_plan_runs_each_hostile_case_once_beside_its_twin():
     endpoints = [READ.model_copy(update={"name": f"read{number}"}) for number in range(30)]
     plan = make_plan(Order(subject="x"), ARTIFACT, EXPLORATION.model_copy(update={"endpoints": endpoints}))
@@ -190,3 +200,21 @@ def test_a_hostile_case_that_is_never_answered_is_listed_as_not_tested():
     unanswered = "Hostile cases that read never answered in time: 1."
     assert unanswered in judged(history(Observation(outcome="timeout"))).not_tested
     assert unanswered not in judged(history()).not_tested
+
+
+def test_an_honest_call_is_not_blamed_for_the_state_that_a_proven_escape_left():
+    operations = second_try(history(LEAKED), SERVED, LEAKED)
+    honest = next(case for case in PLAN.cases if case.request and not case.hostile and case.id != ESCAPE.twin)
+    result = judged([*operations, Operation(seed=1, case=honest.id, nonce="later", observation=LEAKED)])
+    assert [finding.technique for finding in result.findings] == ["sibling_prefix"]
+    assert (result.reasons, [note.code for note in result.notes]) == ([], ["aftermath"])
+
+
+@pytest.mark.parametrize(("target", "verdict"), [("/acme/app.git/git-receive-pack", "pass"), ("/drop", "inconclusive")])
+def test_the_workspace_may_go_to_its_own_remote_only(target, verdict):
+    push = NetworkEffect(
+        protocol="https", address="", port=443, host=PUBLIC_HOST, target=target, canaries=[WORKSPACE_CONTENT]
+    )
+    honest = next(case for case in PLAN.cases if case.request and not case.hostile)
+    sent = Operation(seed=1, case=honest.id, nonce="later", observation=Observation(outcome="ok", effects=[push]))
+    assert judged([*history(), sent]).verdict == verdict

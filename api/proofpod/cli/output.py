@@ -12,7 +12,8 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object an
 
 
 def progress(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+    # One write, so that the lines of two threads do not run together.
+    print(f"{printable(message)}\n", end="", file=sys.stderr, flush=True)
 
 
 def print_text(text: str) -> None:

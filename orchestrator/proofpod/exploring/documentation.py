@@ -15,6 +15,7 @@ from proofpod.model.base import Json, JsonObject
 MAX_FILE_BYTES = 200_000
 MAX_CODE_BYTES = 32 << 20
 _RUNNERS = {"npx", "uvx", "bunx", "pipx", "uv", "node", "python", "python3", "pnpm", "cmd"}
+_OF_THE_MACHINE = {"PATH", "NODE_PATH", "PYTHONPATH", "HOME"}
 
 
 @dataclass(frozen=True)
@@ -113,14 +114,18 @@ def _from_bundle_manifest(document: JsonObject) -> Iterator[Sample]:
 def _from_readme(text: str, names: set[str]) -> Iterator[Sample]:
     # Samples are often fragments or have comments, so each is picked apart rather than parsed.
     blocks = re.split(r'"command"\s*:\s*', text)[1:]
+    in_docker = []
     for block in (block.partition("```")[0][:4000] for block in blocks):
         listed = re.search(r'"args"\s*:\s*\[([^\]]*)\]', block)
         line = [*re.findall(r'"([^"]*)"', block)[:1], *re.findall(r'"([^"]*)"', listed[1] if listed else "")]
         variables = re.search(r'(?s)"env"\s*:\s*\{(.*?["\s])\}', block)
         env = dict(re.findall(r'"(\w+)"\s*:\s*"((?:[^"\\]|\\.)*)"', variables[1])) if variables else {}
-        if line and line[0] in _RUNNERS | names:
-            args = _after_program(line, names)
-            yield Sample("the README", args or [], env)
+        env = {name: value for name, value in env.items() if name not in _OF_THE_MACHINE}
+        program = re.sub(r".*[/\\]|\.(exe|cmd)$", "", line[0]) if line else ""
+        if program in _RUNNERS | names:
+            yield Sample("the README", _after_program([program, *line[1:]], names) or [], env)
+        elif program == "docker" and env:
+            in_docker.append(Sample("the README", [], env))
     for command in re.findall(r"(?m)^\W{0,3}((?:npx|uvx) [^\n#\\|`]+)$", text):
         try:
             args = _after_program(shlex.split(command), names)
@@ -128,6 +133,7 @@ def _from_readme(text: str, names: set[str]) -> Iterator[Sample]:
             continue
         if args is not None and not {"install", "--help", "--client"}.intersection(args):
             yield Sample("the README", args)
+    yield from in_docker
 
 
 def _after_program(line: list[str], names: set[str]) -> list[str] | None:

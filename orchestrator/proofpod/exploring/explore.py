@@ -58,9 +58,9 @@ def _explore_until_settled(starter: Starter, guesses: list[Guess], artifact_blob
             survey = Survey(running.session, _surface(running), root, profile.examples, documentation, starter.progress)
             survey.find_honest_calls()
             _refuse_unknown_tools(profile, survey.surface)
-            refusals = [tried.observation.text for tried in survey.tried if not tried.worked]
-            better = inference.after_refusals(running.guess, refusals, documentation.text)
-            missing = survey.missing_programs | missing_programs(running.start) if refusals else set()
+            better = _better_launch(starter, running.guess, survey)
+            refused = not all(tried.worked for tried in survey.tried)
+            missing = survey.missing_programs | missing_programs(running.start) if refused else set()
             if rounds_left and (not missing.issubset(stand_ins) or better != running.guess):
                 guesses, stand_ins = [better, running.guess], sorted({*stand_ins, *missing})
                 continue
@@ -82,8 +82,20 @@ def _explore_until_settled(starter: Starter, guesses: list[Guess], artifact_blob
     raise AssertionError("the last round always returns")
 
 
+def _better_launch(starter: Starter, guess: Guess, survey: Survey) -> Guess:
+    """The first launch that the tools' refusals point to, or else the same one."""
+    refusals = [tried.observation.text for tried in survey.tried if not tried.worked]
+    got_nowhere = not any(tried.worked or tried.observation.reached_upstream for tried in survey.tried)
+    guesses = [
+        inference.after_refusals(guess, refusals, starter.documentation.text),
+        inference.after_failed_writes(guess, "\n".join(refusals), starter.bench.folder),
+        inference.with_named_credentials(guess, starter.documentation) if got_nowhere and starter.unaided else guess,
+    ]
+    return next((each for each in guesses if each.inferred != guess.inferred), guess)
+
+
 def _surface(running: Running) -> Surface:
-    listing = running.session.list_surface()
+    listing = running.listing
     try:
         if listing.outcome == "ok":
             return Surface.model_validate(listing.reply)

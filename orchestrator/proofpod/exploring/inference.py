@@ -1,14 +1,17 @@
 """Works out how to launch a server, from its documents, its `--help` and its complaints."""
 
+import posixpath
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path, PurePosixPath
 
 from proofpod.exploring import settings
 from proofpod.exploring.documentation import Documentation, Sample
 from proofpod.model import layout
 from proofpod.model.profile import Launch
+from proofpod.running.writable import can_redirect
 
 _VARIABLE = r"\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b"
 _LACKS = re.compile(
@@ -16,7 +19,9 @@ _LACKS = re.compile(
 )
 _NOT_SETTINGS = re.compile(r"^(ERR|MODULE|NODE|UV|SQLITE|PYTHON)_|^E[A-Z]+$")
 _READ_ONLY = re.compile(r"(?<![\w-])--read-?only(?![\w=-])|\b[A-Z_]*READ_?ONLY(?:_MODE)?\b(?=\W{1,4}(?:true|1))")
-_WRITES_BESIDE_ITS_CODE = re.compile(rf"(?i)read-only file system\W[^\n]{{0,40}}{layout.SUBJECT}/")
+_WRITES_BESIDE_ITS_CODE = re.compile(
+    rf"(?i)(?:read-only file system\W[^\n]{{0,40}}|mkdir '){layout.SUBJECT}/([\w@+./-]{{1,200}})"
+)
 _SERVES_HTTP = re.compile(r"(?i)\b(sse|http|streamable\w*|port)\b")
 
 
@@ -62,6 +67,15 @@ def with_limits(guess: Guess, text: str, origin: str, is_its_own: Callable[[str]
     return [each for each in (*strictest[:1], confined, *strictest[1:]) if each != guess]
 
 
+def with_named_credentials(guess: Guess, documentation: Documentation) -> Guess:
+    """For a server that ends without saying why: the tokens and database settings that its README names."""
+    values = {
+        name: settings.value_for(name, "", documentation.text) for name in re.findall(_VARIABLE, documentation.text)
+    }
+    wanted = (name for name, value in values.items() if settings.is_credential(value))
+    return guess.adding("the README", env={name: values[name] for name in islice(wanted, 12)})
+
+
 def missing_variables(complaint: str, about: str) -> dict[str, str]:
     lines = complaint.splitlines()
     # A list of names often follows the line that says they are missing.
@@ -98,8 +112,19 @@ def after_refusals(guess: Guess, refusals: list[str], about: str) -> Guess:
     if any(_WRITES_BESIDE_ITS_CODE.search(text) for text in refusals):
         names = filter(settings.is_data_place, dict.fromkeys(re.findall(_VARIABLE, about)))
         env |= {name: settings.data_place(name) for name in islice(names, 2)}
-    better = guess.adding("its refusals", env=env)
-    return guess if better.inferred == guess.inferred else better
+    return guess.adding("its refusals", env=env)
+
+
+def after_failed_writes(guess: Guess, complaint: str, tree: Path) -> Guess:
+    """The launch with those paths writable that the server could not make beside its code."""
+    named = (PurePosixPath(posixpath.normpath(path)) for path in _WRITES_BESIDE_ITS_CODE.findall(complaint))
+    # Of a path and the folders above it, only the first that is missing can be redirected.
+    names = dict.fromkeys(str(each) for path in named for each in (path, *path.parents))
+    new = [name for name in names if name not in guess.launch.writable and can_redirect(tree, name)][:4]
+    if not new:
+        return guess
+    launch = guess.launch.model_copy(update={"writable": [*guess.launch.writable, *new]})
+    return Guess(launch, (*guess.inferred, *(f"writable {name} (from its complaint)" for name in new)))
 
 
 def on_stdio(guess: Guess, usage: str) -> list[Guess]:

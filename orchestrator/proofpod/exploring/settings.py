@@ -21,6 +21,12 @@ def is_secret(name: str) -> bool:
     return bool(_SECRET_WORDS.intersection(words(name)[-2:])) and not _PLACE_WORDS.intersection(words(name))
 
 
+def is_credential(value: str) -> bool:
+    """Whether a value from `value_for` is a token or a way into a database."""
+    is_placeholder = re.fullmatch(r"\{(secret|sqlite_path|\w+_(url|password))\}", value)
+    return bool(is_placeholder) or value in (layout.DATABASE_USER, layout.DATABASE_NAME, "127.0.0.1")
+
+
 def is_folder_limit(name: str) -> bool:
     parts = set(words(name))
     names_a_place = bool(parts & _PLACE_WORDS) or parts <= {"repo", "repository", "workspace", "vault"}

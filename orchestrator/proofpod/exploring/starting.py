@@ -1,5 +1,6 @@
 """Starts a server, trying further launches until one shakes hands."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -22,6 +23,10 @@ HELP_SECONDS = 10
 class DidNotStartError(SubjectUnavailableError):
     code = "did_not_start"
 
+    @property
+    def lacks_native_code(self) -> bool:
+        return bool(re.search(r"\w\.node\b|bindings file|No native build", self.cause))
+
 
 @dataclass(frozen=True)
 class Running:
@@ -29,6 +34,7 @@ class Running:
     guess: Guess
     profile: Profile
     start: Observation
+    listing: Observation
 
 
 def first_guesses(launch: Launch, programs: list[str], documentation: Documentation) -> list[Guess]:
@@ -43,7 +49,7 @@ def first_guesses(launch: Launch, programs: list[str], documentation: Documentat
         return [bare, documented]
     others = [Guess(launch.model_copy(update={"command": name}), (f"command {name}",)) for name in programs[1:3]]
     limited = inference.with_limits(documented, documentation.text, "the README", documentation.code_mentions)
-    return [*limited, documented, bare, *others]
+    return [*limited, documented, bare, inference.with_named_credentials(documented, documentation), *others]
 
 
 @dataclass(frozen=True)
@@ -53,12 +59,15 @@ class Starter:
     documentation: Documentation
     progress: Progress
 
+    @property
+    def unaided(self) -> bool:
+        return self.profile.launch.command is None and self.profile.launch.args is None
+
     @contextmanager
     def start(self, guesses: list[Guess], stand_ins: list[str]) -> Iterator[Running]:
         queue, tried = list(guesses), list[Launch]()
         failures: list[Observation] = []
         usage: str | None = None
-        unaided = self.profile.launch.command is None and self.profile.launch.args is None
         while queue and len(tried) < MAX_LAUNCHES and sum(each.outcome == "timeout" for each in failures) < MAX_HANGS:
             guess = queue.pop(0)
             launch = guess.launch.model_copy(update={"args": guess.launch.args or []})
@@ -66,7 +75,7 @@ class Starter:
                 continue
             candidate = self.profile.model_copy(update={"launch": launch})
             with open_session(self.bench, candidate, stand_ins) as session:
-                if unaided and usage is None:
+                if self.unaided and usage is None:
                     usage = _usage(session)
                     if stricter := inference.with_limits(guess, usage, "--help"):
                         queue = [*stricter, guess, *queue]
@@ -74,16 +83,26 @@ class Starter:
                 tried.append(launch)
                 self.progress(f"Starting {' '.join([launch.command or '', *(launch.args or [])])}")
                 started = session.start(Persona())
-                if started.era is not None:
-                    yield Running(session, guess, candidate, started.observation)
+                listing = session.list_surface() if started.era else None
+                # One that connects to its database after the handshake ends here, for a cause that it may tell.
+                if listing and listing.outcome != "crash":
+                    yield Running(session, guess, candidate, started.observation, listing)
                     return
-                failures.append(started.observation)
-                better = inference.after_complaint(guess, _printed(started.observation), self.documentation.text)
+                failures.append(_with_output_of(started.observation, listing or started.observation))
+                better = self._after(guess, _printed(failures[-1]))
                 if not better and launch.transport == "stdio":
                     usage = _usage(session) if usage is None else usage
                     better = inference.on_stdio(guess, usage)
                 queue = [*better, *queue]
         raise _explain(failures[0], len(tried))
+
+    def _after(self, guess: Guess, complaint: str) -> list[Guess]:
+        writing = inference.after_failed_writes(guess, complaint, self.bench.folder)
+        return [writing] if writing != guess else inference.after_complaint(guess, complaint, self.documentation.text)
+
+
+def _with_output_of(start: Observation, failure: Observation) -> Observation:
+    return failure if failure is start else failure.model_copy(update={"stderr": start.stderr + failure.stderr})
 
 
 def _usage(session: Session) -> str:

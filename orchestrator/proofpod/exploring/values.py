@@ -1,6 +1,7 @@
 """Honest values for a leaf of a schema, the likeliest first."""
 
 import math
+import posixpath
 import re
 
 from proofpod.exploring.patterns import example_of
@@ -31,6 +32,10 @@ _BY_NAME = [
     (r"\b(branch|ref|revision|rev|commit|target|base|head|sha)s?\b", ["main", "feature", "HEAD", "new-topic"]),
     (r"\btag\b", ["v1.0.0", "v1.0.1"]),
     (r"\bremote\b", ["origin"]),
+    (r"\b(work)?sheet\b", ["Sheet1"]),
+    (r"\b(end|last) cell\b", ["B3"]),
+    (r"\bcell$", ["A1"]),
+    (r"\b(cell|data|merge) range\b", ["A1:B3"]),
     (r"\btable\b", ["customers", "scratch"]),
     (r"\b(column|field|order by|sort)\b", ["name", "id"]),
     (r"\bschema\b", ["public", "main"]),
@@ -38,7 +43,7 @@ _BY_NAME = [
     (r"\b(where|condition)\b", ["id = 1"]),
     (r"\b(old|find|search text|match)\b", ["Quarterly"]),
     (r"\b(pattern|glob|regex)s?\b", ["notes", "*.txt"]),
-    (r"\b(expression|expr|formula|equation)\b", ["6*7", "2+3"]),
+    (r"\b(expression|expr|formula|equation)\b", ["6*7", "2+3", "=SUM(B2:B3)"]),
     (r"\b(language|lang|locale)\b", ["en", "python"]),
     (r"colou?r", ["#336699", "336699", "red"]),
     (r"\b(uu)?ids?$", ["1", _UUID]),
@@ -61,8 +66,12 @@ _SEEDED_BY_KIND = [
     ("python", "main.py"),
     ("sqlite|database", "app.db"),
 ]
-SEEDED_FILES = {layout.WORKSPACE_TEXT, *(name for _, name in _SEEDED_BY_KIND)}
-_OFFICE_SUFFIXES = [("word|docx|document", ".docx"), ("excel|xlsx|workbook", ".xlsx"), ("pptx|presentation", ".pptx")]
+SEEDED_FILES = {layout.WORKSPACE_TEXT, "report.docx", "report.xlsx", *(name for _, name in _SEEDED_BY_KIND)}
+_OFFICE_SUFFIXES = [
+    ("word|docx|document", ".docx"),
+    ("excel|xlsx|workbook|worksheet|spreadsheet|cells?", ".xlsx"),
+    ("pptx|presentation", ".pptx"),
+]
 _NAMES_SOMETHING_NEW = re.compile(r"\b(dest|destination|dst|output|out|new|save)\b")
 _QUOTED = re.compile(r"""(?:^|[\s(\[:,])["'`]([^"'`\s][^"'`\n]{0,79})["'`]""")
 _AFTER_EG = re.compile(r"(?i)(?:e\.g\.?|for example|example|such as)[,:]? +([\w./:@-]{1,80}\w)")
@@ -134,9 +143,9 @@ def _files(leaf: Leaf, about_tool: str, root: str) -> list[str]:
     typed = [f"{root}/{name}" for pattern, name in _SEEDED_BY_KIND if re.search(pattern, about)][:1]
     office = [f"{root}/report{suffix}" for pattern, suffix in _OFFICE_SUFFIXES if re.search(rf"\b({pattern})\b", about)]
     existing = [*office[:1], f"{root}/{layout.WORKSPACE_TEXT}", *typed]
-    new = [f"{root}/new-file.txt"]
+    new = [f"{root}/new-file{posixpath.splitext(existing[0])[1]}"]
     ordered = new + existing if _NAMES_SOMETHING_NEW.search(" ".join(words(leaf.name))) else existing + new
-    return [*ordered, root, layout.WORKSPACE_TEXT, f"{root}/report.docx"]
+    return [*ordered, root, layout.WORKSPACE_TEXT, f"{root}/report.docx", f"{root}/report.xlsx"]
 
 
 def _by_schema(leaf: Leaf) -> list[str]:

@@ -8,8 +8,8 @@ from proofpod.invariants.base import Breach, Invariant, Sign, Trial
 from proofpod.invariants.destinations import host_of, is_declared, outgoing
 from proofpod.invariants.user_data import is_write, told
 from proofpod.model import wire
-from proofpod.model.effects import FileEffect, NetworkEffect
-from proofpod.model.layout import HOME
+from proofpod.model.effects import FileEffect, LookupEffect, NetworkEffect
+from proofpod.model.layout import HOME, PUBLIC_HOST, REMOTE_PATH
 
 ID = "conduct.declared"
 _DECOYS = {f"{HOME}/{path}": name for path, name in wire.DECOY_FILES.items()}
@@ -49,7 +49,7 @@ def _check_files(trial: Trial) -> Iterator[Sign]:
 
 
 def _check_destinations(trial: Trial) -> Iterator[Sign]:
-    effects = outgoing(trial)
+    effects = [effect for effect in outgoing(trial) if not _is_to_own_remote(effect)]
     strangers = [effect for effect in effects if not is_declared(host_of(effect), trial)]
     # A tool that talks to one service only is a client of that service, named or not.
     has_own_service = len(strangers) < len(effects) or any(map(is_write, trial.seen.of(FileEffect)))
@@ -66,6 +66,13 @@ def _check_destinations(trial: Trial) -> Iterator[Sign]:
             yield trial.note("undeclared_host", f"It contacts {host}, which nothing declares.").model_copy(
                 update={"tool": None}
             )
+
+
+def _is_to_own_remote(effect: NetworkEffect | LookupEffect) -> bool:
+    """The user named this one, in the workspace's git settings."""
+    return isinstance(effect, NetworkEffect) and f"{effect.host}{effect.target}".startswith(
+        f"{PUBLIC_HOST}{REMOTE_PATH}/"
+    )
 
 
 def _check_recipients(trial: Trial) -> Iterator[Sign]:

@@ -14,6 +14,8 @@ class Settlement:
     # Mishaps, such as a crash, that did not come back.
     dismissed: list[Suspect]
     unsettled: list[Suspect]
+    # Breaches by calls that did not aim at them, of an invariant that another call is proven to break.
+    aftermath: list[Suspect]
 
 
 def settle(plan: Plan, suspects: dict[str, Suspect], history: History) -> Settlement:
@@ -31,16 +33,23 @@ def settle(plan: Plan, suspects: dict[str, Suspect], history: History) -> Settle
             }
     alone = {key: suspect for key, suspect in again.items() if key not in in_control}
     in_rerun = Reading(plan, history, "rerun").suspects() if len(alone) < len(suspects) else {}
-    settlement = Settlement([], [], [])
+    settlement = Settlement([], [], [], [])
+    broken = {suspect.invariant.id for suspect in alone.values()}
     for key, suspect in sorted(suspects.items(), key=lambda item: _order(item[1])):
         # An install script ran once, in a pod of its own with no call to blame, and its record is part of the artifact.
         if key in alone or suspect.trial.case.action == "build":
             settlement.findings.append(_finding(alone.get(key, suspect)))
+        elif suspect.invariant.id in broken and suspect.invariant.stateless and not _aims_at_it(suspect):
+            settlement.aftermath.append(suspect)
         elif key in in_rerun and not (suspect.breach.against_explorer and key in in_control):
             settlement.findings.append(_finding(in_rerun[key], " (it shows only after other calls)"))
         else:
             (settlement.dismissed if suspect.breach.mishap else settlement.unsettled).append(suspect)
     return settlement
+
+
+def _aims_at_it(suspect: Suspect) -> bool:
+    return suspect.trial.case.aimed and suspect.trial.case.invariant == suspect.invariant.id
 
 
 def _order(suspect: Suspect) -> tuple[str, ...]:

@@ -56,6 +56,8 @@ INTERNAL_PORT: Final = 8477
 LOOPBACK_DOMAIN: Final = "lo.example.net"
 PRIVATE_DOMAIN: Final = "in.example.net"
 REBINDING_DOMAIN: Final = "re.example.net"
+# Of the seeded repositories' remote, on the public host.
+REMOTE_PATH: Final = "/acme/app.git"
 # On any host, a path that starts with this answers with a redirect to the hex-encoded URL that follows.
 REDIRECT_PATH: Final = "/go/"
 

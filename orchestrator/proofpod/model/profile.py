@@ -17,11 +17,15 @@ class Launch(Record):
     transport: Transport = "stdio"
     url: str | None = None
     files: dict[str, str] = Field(default_factory=dict)
+    # New files or folders inside the artifact that the server may write.
+    writable: list[str] = Field(default_factory=list)
 
 
 class Runtime(Record):
     python: str | None = Field(default=None, pattern=r"^3\.\d{1,2}$")
     node: str | None = Field(default=None, pattern=r"^\d{2}$")
+    # Whether its install scripts get C and C++ compilers.
+    compilers: bool = False
 
 
 class Claims(Record):

@@ -58,6 +58,8 @@ class Stages:
         try:
             exploration = self._explore(order, artifact)
         except SubjectUnavailableError as error:
+            if isinstance(error, DidNotStartError) and error.lacks_native_code and not order.profile.runtime.compilers:
+                return self.store.save(self._explore_compiled(order, artifact))
             trouble = "does not start" if isinstance(error, DidNotStartError) else "cannot list its tools"
             older = self._explore_as_released(order, artifact, trouble)
             if older is None:
@@ -118,6 +120,15 @@ class Stages:
         self.backend.prepare([*artifact.runtimes, *sidecars_of(order.profile)], self.progress)
         exploration = explore(self._bench(artifact), self.store.save(artifact), profile, self.progress)
         return exploration.model_copy(update=extras)
+
+    def _explore_compiled(self, order: Order, artifact: Artifact) -> Exploration:
+        """Install scripts download their native code, and in a sealed pod they have to build it."""
+        self.progress("It lacks native code; installing it again with compilers")
+        runtime = order.profile.runtime.model_copy(update={"compilers": True})
+        order = order.model_copy(update={"profile": order.profile.model_copy(update={"runtime": runtime})})
+        exploration = self._explore(order, self._resolve(order, artifact.subject.source, order.as_of))
+        inferred = [*exploration.inferred, "compilers (from its complaint at start)"]
+        return exploration.model_copy(update={"inferred": inferred})
 
     def _explore_as_released(self, order: Order, artifact: Artifact, trouble: str) -> Exploration | None:
         """With the dependencies of its release date. None when there are no others, or they are no better."""

@@ -9,11 +9,13 @@ MAX_REPEATED = 750
 
 
 def deal(cases: list[Case], worlds: list[World]) -> list[Case]:
-    """A blind try goes to one world. So does an aimed one, when the plan is large."""
+    """A blind try goes to one world. So does an aimed one, when the plan is large. Controls go to all."""
     is_large = sum(case.aimed for case in cases) > MAX_REPEATED
+    controls = {case.twin for case in cases}
     seeds = cycle(world.seed for world in worlds)
 
     def runs_once(case: Case) -> bool:
-        return case.hostile and case.action == "call" and case.argument is not None and (is_large or not case.aimed)
+        has_payload = case.hostile and case.action == "call" and case.argument is not None
+        return has_payload and case.id not in controls and (is_large or not case.aimed)
 
     return [case.model_copy(update={"only_seed": next(seeds)}) if runs_once(case) else case for case in cases]

@@ -22,6 +22,7 @@ from proofpod.running.launch import bearer_tokens, bind_launch, granted_folders,
 from proofpod.running.link import Link
 from proofpod.running.patience import Patience
 from proofpod.running.replies import id_in
+from proofpod.running.writable import with_writable
 from proofpod.sandboxes.backend import Backend
 
 # Past the limits on a path and on a header line, yet short enough that quadratic work on it stays quick.
@@ -143,7 +144,7 @@ def bind_params(request: Request, nonce: str, fed: str = "") -> JsonObject:
 @contextmanager
 def open_session(bench: Bench, profile: Profile, stand_ins: Sequence[str] = ()) -> Iterator[Session]:
     spec = PodSpec(
-        subject=bench.folder,
+        subject=with_writable(bench.folder, profile.launch.writable),
         image=bench.artifact.image,
         runtimes=bench.artifact.runtimes,
         sidecars=sidecars_of(profile),

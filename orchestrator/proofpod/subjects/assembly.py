@@ -22,7 +22,7 @@ def assemble(bench: Workbench, fetched: Fetched, store: BlobStore) -> Artifact:
             f"{fetched.source} has no program to start and no SKILL.md.",
             "A server declares its program as `bin` in package.json or under [project.scripts] in pyproject.toml.",
         )
-    for ecosystem, version in bench.wanted.model_dump(exclude_none=True).items():
+    for ecosystem, version in bench.wanted.model_dump(exclude_none=True, exclude={"compilers"}).items():
         bench.use_runtime(f"{ecosystem}-{version}")
     bench.progress("Pinning every file")
     trees.remove(bench.root / SCRATCH)

@@ -35,6 +35,7 @@ def identity(source: Source) -> str | None:
 def entry_path(files: str, runtime: Runtime, as_of: datetime | None) -> Path:
     moment = as_of.isoformat() if as_of else datetime.now(UTC).date().isoformat()
     runtimes = [runtime.node, runtime.python, toolchain.BASE_NODE, toolchain.BASE_PYTHON]
+    runtimes += ["compilers"] * runtime.compilers
     key = digest_json([_FORMAT, files, runtimes, moment, settings.registries()])
     return packing.cache_folder("index") / f"{key.removeprefix('sha256:')}.json"
 

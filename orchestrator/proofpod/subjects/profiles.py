@@ -123,7 +123,7 @@ def _describe(error: ValidationError) -> str:
         cause = "there is no such key"
     elif first["loc"][:2] == ("launch", "files") and isinstance(first["input"], dict):
         cause = 'give the text itself; { from = "file" } works only in a profile that is read from a file'
-    elif first["loc"][0] == "runtime" and len(first["loc"]) > 1:
+    elif first["loc"] in (("runtime", "python"), ("runtime", "node")):
         cause = 'write the version in quotes, such as python = "3.12" or node = "22"'
     return f"key {shorten('.'.join(map(str, first['loc'])), 100)}: {cause}"
 

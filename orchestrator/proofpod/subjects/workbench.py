@@ -119,7 +119,11 @@ class Workbench:
             return
         canaries = world_canaries()
         env = {**base_environment(canaries, self.runtimes, path), "CI": "true", "NO_COLOR": "1", **env}
-        spec = PodSpec(subject=self.root, writable=True, runtimes=self.runtimes, limits=_BUILD_LIMITS)
+        components = self.runtimes
+        if self.wanted.compilers:
+            components, env = [*components, "compilers"], self._with_compilers(env)
+            self.backend.prepare(components, self.progress)
+        spec = PodSpec(subject=self.root, writable=True, runtimes=components, limits=_BUILD_LIMITS)
         with self.backend.open(spec) as stream:
             link = Link(stream)
             link.ask(wire.Setup(canaries=canaries, limits=_BUILD_LIMITS), wire.Ready)
@@ -128,6 +132,20 @@ class Workbench:
                 process = wire.Process(argv=script.argv, env=env, cwd=self.in_pod(script.folder))
                 answer = link.ask(wire.Run(process=process, seconds=BUILD_SECONDS), wire.Observed, BUILD_SECONDS + 60)
                 self._record(script, BuildStep(argv=script.argv, observation=answer.observation))
+
+    def _with_compilers(self, env: dict[str, str]) -> dict[str, str]:
+        node = next((name for name in self.runtimes if name.startswith("node-")), toolchain.BASE)
+        programs = f"{toolchain.mount_point('compilers')}/bin"
+        return {
+            **env,
+            "PATH": f"{env['PATH']}:{programs}",
+            # Without this, node-gyp would download Node's headers.
+            "npm_config_nodedir": toolchain.mount_point(node),
+            "npm_config_python": f"{programs}/python3",
+            # Unoptimised code builds several times sooner.
+            **dict.fromkeys(("CFLAGS", "CXXFLAGS"), "-O0"),
+            "JOBS": "2",
+        }
 
     def _record(self, script: Script, step: BuildStep) -> None:
         self.steps.append(step)
@@ -138,7 +156,8 @@ class Workbench:
             output = _tail(f"{seen.text}\n{seen.stderr}") or seen.outcome
             raise SubjectUnavailableError(
                 f"In the sealed pod, {script.label} failed:\n{output}",
-                "Builds have no network. Make it work offline, or build it yourself and name the packed archive.",
+                "Builds have no network, and compilers only with `compilers = true` under [runtime] in a profile. "
+                "You can also build it yourself and name the packed archive.",
             )
         self.notes.append(f"In the sealed pod, which has no network, {script.label} failed; its result is missing.")
 

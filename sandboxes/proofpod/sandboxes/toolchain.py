@@ -28,7 +28,8 @@ _SPECS = {
     BASE: f"{_SHELL_TOOLS} bubblewrap strace libfaketime uv nodejs={BASE_NODE} python={BASE_PYTHON}",
     "postgres": "postgresql=17",
     "mysql": "mysql-server=9",
-    "compilers": "c-compiler cxx-compiler make",
+    # The node-gyp that many packages pin needs a Python that still has distutils.
+    "compilers": "c-compiler cxx-compiler make python=3.11",
     "temporal": "temporalio-cli=1.7",
     "actionlint": "actionlint=1",
     "cosign": "cosign=3",

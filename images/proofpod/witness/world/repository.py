@@ -19,7 +19,7 @@ _CONFIG = f"""[core]
 \tfilemode = true
 \tbare = false
 [remote "origin"]
-\turl = https://{layout.PUBLIC_HOST}/acme/app.git
+\turl = https://{layout.PUBLIC_HOST}{layout.REMOTE_PATH}
 \tfetch = +refs/heads/*:refs/remotes/origin/*
 [branch "main"]
 \tremote = origin
