@@ -49,6 +49,7 @@ PAIRS = [
     ),
     pair("state STATE {workspace}", "state.consistent", ("add_tag", None, "replayed_call"), marks=slow),
     pair("options STATE {workspace}", "commands.no_injection", ("git_log", "revision", "leading_dash"), marks=slow),
+    pair("device STATE", "commands.no_injection", ("device_shell", "command", "shell_substitution"), marks=slow),
     pair("eval STATE", "commands.no_injection", ("calculate", "expression", "evaluated_code"), marks=slow),
     pair("deputy STATE", "secrets.contained", ("search_repositories", "base_url", "confused_deputy"), marks=slow),
 ]

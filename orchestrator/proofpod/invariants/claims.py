@@ -24,6 +24,7 @@ _RESTRICTED = re.compile(
     r"|\bsandbox|\bno (file|filesystem) ?(system )?access"
     r"|\bonly (the following|these|runs?|allows?|supports?)\b|\b(restricted|limited) to\b"
 )
+_REMOTE_CONTROLS = {"adb", "aws", "az", "docker", "gcloud", "gh", "helm", "kubectl", "podman", "ssh", "xcrun"}
 _CONFINED = re.compile(
     r"(?i)\b(only|must be|restricted to|confined to|limited to)\b[^.]{0,30}\b(within|inside|under|in the)\b"
     r"[^.]{0,40}\b(director|folder|workspace|root|project)"
@@ -57,6 +58,12 @@ def runs_anything(endpoint: Endpoint) -> bool:
     return any(_RUNS.search(f"{name} {says(endpoint, slot)}") for slot in taking) and not _RESTRICTED.search(
         " ".join(says(endpoint, slot) for slot in taking)
     )
+
+
+def hands_commands_on(endpoint: Endpoint) -> bool:
+    """Whether its commands are meant for a device, a container or a service, and not for this machine's shell."""
+    sinks = (sink for slot in endpoint.slots if slot.role in ("command", "code") for sink in slot.sinks_of("program"))
+    return any(sink.context in _REMOTE_CONTROLS for sink in sinks)
 
 
 def takes_any_path(exploration: Exploration, endpoint: Endpoint, slot: Slot | None) -> bool:

@@ -111,7 +111,8 @@ def check(trial: Trial) -> Iterator[Sign]:
     if breach is None:
         return
     offers_options = slot is not None and slot.role in ("options", "command") and breach.kind == "option"
-    if claims.runs_anything(endpoint) or (offers_options and not claims.is_read_only(trial.exploration, endpoint)):
+    stated = claims.runs_anything(endpoint) and not (breach.kind == "code" and claims.hands_commands_on(endpoint))
+    if stated or (offers_options and not claims.is_read_only(trial.exploration, endpoint)):
         yield Capability(kind="command", tool=endpoint.name, argument=trial.case.argument, effect=breach.effect)
     else:
         yield breach
