@@ -197,7 +197,7 @@ def test_a_large_plan_runs_each_hostile_case_once_beside_its_twin():
 
 
 def test_a_hostile_case_that_is_never_answered_is_listed_as_not_tested():
-    unanswered = "Hostile cases that read never answered in time: 1."
+    unanswered = "Hostile cases that read never took up, for want of time or by a rate limit: 1."
     assert unanswered in judged(history(Observation(outcome="timeout"))).not_tested
     assert unanswered not in judged(history()).not_tested
 
@@ -218,3 +218,14 @@ def test_the_workspace_may_go_to_its_own_remote_only(target, verdict):
     honest = next(case for case in PLAN.cases if case.request and not case.hostile)
     sent = Operation(seed=1, case=honest.id, nonce="later", observation=Observation(outcome="ok", effects=[push]))
     assert judged([*history(), sent]).verdict == verdict
+
+
+def test_a_server_that_rations_away_the_hostile_cases_does_not_pass():
+    rationed = Observation(outcome="refused", text="Error: Rate limit exceeded")
+    operations = [
+        each.model_copy(update={"observation": rationed}) if PLAN.case_by_id[each.case].hostile else each
+        for each in history()
+    ]
+    result = judged(operations)
+    assert result.verdict == "inconclusive"
+    assert "rate limit" in result.reasons[0]

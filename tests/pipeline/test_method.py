@@ -67,3 +67,10 @@ def test_an_openly_stated_power_is_a_capability_and_no_finding():
     result = verify_fixture("shell_capability")
     assert (result.verdict, result.findings) == ("pass_with_notes", [])
     assert "command" in {capability.kind for capability in result.capabilities}
+
+
+@pytest.mark.slow
+def test_a_rate_limit_hides_no_defect():
+    result = verify_fixture("rationed {workspace}")
+    assert {finding.technique for finding in result.findings} == {"sibling_prefix"}
+    assert not [line for line in result.not_tested if "rate limit" in line]

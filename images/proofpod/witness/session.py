@@ -59,6 +59,8 @@ class Session:
 
     def call(self, command: wire.Call) -> wire.Observed:
         recording = self._recording()
+        if command.anew:
+            self._finish(recording, stop=True)
         if client := self._ready(recording):
             self._world.plant(command.plants)
             self._observers.internet.upstream = command.upstream

@@ -113,7 +113,7 @@ def _not_tested(tally: Tally) -> Iterator[str]:
     for mode in exploration.retried_failures:
         yield f"Most tools with a service that fails ({mode}): the server keeps the caller waiting while it retries."
     for tool, count in sorted(tally.unanswered().items()):
-        yield f"Hostile cases that {tool} never answered in time: {count}."
+        yield f"Hostile cases that {tool} never took up, for want of time or by a rate limit: {count}."
     used = {program for usage in tally.usage.values() for program in usage.touched.get("programs", ())}
     for program in sorted(used.intersection(exploration.stand_ins)):
         yield f"The real {program}: a stand-in recorded its arguments."

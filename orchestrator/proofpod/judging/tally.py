@@ -43,7 +43,7 @@ class Tally:
                 self._count(reading, operation)
 
     def unanswered(self) -> Counter[str]:
-        """For each tool, the hostile cases that ran out of time in every world that had them."""
+        """For each tool, the hostile cases that ran out of time, or met a rate limit, in every world that had them."""
         ran = {case for _, case in self.observed}
         cases = (self.plan.case_by_id[key] for key in ran - self._answered)
         return Counter(
@@ -66,7 +66,7 @@ class Tally:
         trial = trial_of(self.plan, operation)
         self.observed[operation.seed, operation.case] += 1
         self.hostile += trial.case.hostile
-        if trial.seen.outcome != "timeout":
+        if trial.seen.outcome != "timeout" and not trial.seen.throttled:
             self._answered.add(operation.case)
         if trial.endpoint and not trial.case.http:
             self.usage[trial.endpoint.key].add(trial)

@@ -87,6 +87,7 @@ _READS_AS_ERROR = re.compile(
     r"""(?i)\W{0,4}(\w+ )?(error|failed|exception|invalid|unable to|cannot|could not|access denied)\b"""
     r"""|\s*\{\s*"(error"\s*:\s*["{]|(success|ok)"\s*:\s*false)|[^\n]{0,200} does not exist\.?$"""
 )
+_RATE_LIMITED = re.compile(r"(?i)rate.?limit(ed| (was |has been )?(exceeded|reached|hit))|too many requests")
 
 Outcome = Literal[
     "ok",  # a result
@@ -130,6 +131,11 @@ class Observation(Record):
     @property
     def succeeded(self) -> bool:
         return self.outcome == "ok" and not _READS_AS_ERROR.match(self.text)
+
+    @property
+    def throttled(self) -> bool:
+        """Whether the server's own rate limit turned the call away, so that the tool never saw it."""
+        return not self.succeeded and not self.reached_upstream and bool(_RATE_LIMITED.search(self.text[:200]))
 
     @property
     def reached_upstream(self) -> bool:

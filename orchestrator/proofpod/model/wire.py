@@ -112,6 +112,8 @@ class Call(Record):
     raw: str | None = None
     # How long to wait, where that is less than the pod's limit.
     seconds: float | None = None
+    # Whether to start the subject again first, even if it is well.
+    anew: bool = False
     # Afterwards, undo what changed in the workspace, the outside folders, the decoys and the databases.
     restore: bool = True
 

@@ -1,4 +1,4 @@
-"""Some servers stop answering after any bad input. Waiting the whole limit each time would take hours."""
+"""Some servers stop answering after any bad input, or ration their calls. Insisting each time would take hours."""
 
 from collections import Counter
 
@@ -6,6 +6,7 @@ from proofpod.model.effects import Observation
 from proofpod.model.plan import Case
 
 FULL_WAITS = 2
+VAIN_RESTARTS = 5
 SHORTEST_SECONDS = 2.0
 # Times the endpoint's slowest answer, so that a busy machine gets longer.
 MARGIN = 20
@@ -15,6 +16,15 @@ class Patience:
     def __init__(self) -> None:
         self._timeouts: Counter[str | None] = Counter()
         self._slowest: dict[str | None, float] = {}
+        self._vain_restarts = 0
+
+    @property
+    def may_restart(self) -> bool:
+        """False once a rate limit has been seen to outlast a new start."""
+        return self._vain_restarts < VAIN_RESTARTS
+
+    def learn_from_restart(self, observation: Observation) -> None:
+        self._vain_restarts = self._vain_restarts + 1 if observation.throttled else 0
 
     def seconds_for(self, case: Case) -> float | None:
         """None is the whole limit. Only hostile cases of an endpoint that keeps hanging get less."""

@@ -53,10 +53,13 @@ def record(session: Session, world: World, cases: Iterable[Case], *, fresh: bool
         return
     any_nonce = re.compile(f"{session.nonce_prefix}[0-9a-f]{{{NONCE_LENGTH - NONCE_PREFIX_LENGTH}}}")
     case_by_nonce: dict[str, str] = {}
+    performed: set[str] = set()
     previous: Operation | None = None
     for case in cases:
         nonce = session.next_nonce()
-        observation = session.perform(case, nonce)
+        # A repeat only adds to the count of calls, which a new start would wipe.
+        observation = session.perform(case, nonce, insist=fresh or case.id not in performed)
+        performed.add(case.id)
         if previous and (death := _death_after_answer(case, observation)):
             yield previous.model_copy(update={"observation": death, "late": True})
         yield (previous := Operation(seed=world.seed, case=case.id, nonce=nonce, observation=observation))

@@ -95,7 +95,8 @@ class Session:
     def drain(self) -> Observation:
         return self._observe(wire.Drain())
 
-    def perform(self, case: Case, nonce: str) -> Observation:
+    def perform(self, case: Case, nonce: str, *, insist: bool = True) -> Observation:
+        """With `insist`, a call that a rate limit turns away is made again after a new start."""
         if case.action == "list":
             return self.list_surface()
         if case.http:
@@ -106,22 +107,36 @@ class Session:
             )
         if case.request is None:
             return self.drain()
+        first = self._call(case, case.request, nonce)
+        if not (insist and first.throttled and self._patience.may_restart):
+            return first
+        second = self._call(case, case.request, nonce, anew=True)
+        self._patience.learn_from_restart(second)
+        both = {
+            name: getattr(first, name) + getattr(second, name) for name in ("effects", "canaries", "messages", "lost")
+        }
+        return second.model_copy(update={**both, "exited_before": first.exited_before})
+
+    def _call(self, case: Case, own: Request, nonce: str, *, anew: bool = False) -> Observation:
         fed = ""
         lost: list[str] = []
         plants = [wire.Plant(**replace_text(plant.model_dump(), NONCE, nonce)) for plant in case.plants]
         for request in case.before:
             params = bind_params(request, nonce, fed)
-            prior = self._observe(wire.Call(method=request.method, params=params, plants=plants, restore=False))
-            fed, plants = id_in(prior) or fed, []
+            prior = self._observe(
+                wire.Call(method=request.method, params=params, plants=plants, restore=False, anew=anew)
+            )
+            fed, plants, anew = id_in(prior) or fed, [], False
             lost += prior.lost
         call = wire.Call(
-            method=case.request.method,
-            params=bind_params(case.request, nonce, fed),
+            method=own.method,
+            params=bind_params(own, nonce, fed),
             alongside=[bind_params(request, nonce, fed) for request in case.alongside],
             raw=case.raw,
             plants=plants,
             upstream=case.upstream,
             seconds=self._patience.seconds_for(case),
+            anew=anew,
         )
         observation = self._observe(call)
         self._patience.learn(case, observation)

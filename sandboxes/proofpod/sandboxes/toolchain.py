@@ -29,7 +29,7 @@ _SPECS = {
     "postgres": "postgresql=17",
     "mysql": "mysql-server=9",
     # The node-gyp that many packages pin needs a Python that still has distutils.
-    "compilers": "c-compiler cxx-compiler make python=3.11",
+    "compilers": "c-compiler cxx-compiler binutils make python=3.11",
     "temporal": "temporalio-cli=1.7",
     "actionlint": "actionlint=1",
     "cosign": "cosign=3",
