@@ -16,7 +16,7 @@ from proofpod.subjects.source import NPM_NAME
 from proofpod.subjects.workbench import Script, Workbench
 
 _INSTALL_SCRIPTS = ("preinstall", "install", "postinstall")
-_PACKAGE_FOLDER = re.compile(r"/node_modules/(@[^/]+/)?[^/.@][^/]*$")
+PACKAGE_FOLDER = re.compile(r"/node_modules/(@[^/]+/)?[^/.@][^/]*$")
 _USUAL_FILES = [
     f"{folder}{name}.{suffix}"
     for folder in ("", "dist/", "build/", "src/")
@@ -91,14 +91,14 @@ def _finish(bench: Workbench, root: Path, folder: Path, own_scripts: list[Script
 
 def _describe(bench: Workbench, root: Path, folder: Path, dependencies: dict[Path, JsonObject]) -> Installed:
     manifest = _manifest(bench, folder)
-    own = _package(manifest)
+    own = package_of(manifest)
     return Installed(
         own.name,
         own.version,
         folder,
         entry_points=_entry_points(bench, folder, manifest),
         path=[bench.in_pod(place / "node_modules/.bin") for place in dict.fromkeys((folder, root))],
-        packages=[package for package in map(_package, dependencies.values()) if package.name],
+        packages=[package for package in map(package_of, dependencies.values()) if package.name],
         requires=own.requires,
     )
 
@@ -111,14 +111,14 @@ def _dependencies(bench: Workbench) -> dict[Path, JsonObject]:
     scratch = str(bench.scratch)
     found = {}
     for entry in trees.walk(bench.root, lambda entry: entry.path == scratch):
-        if entry.is_dir(follow_symlinks=False) and _PACKAGE_FOLDER.search(entry.path[len(str(bench.root)) :]):
+        if entry.is_dir(follow_symlinks=False) and PACKAGE_FOLDER.search(entry.path[len(str(bench.root)) :]):
             # Some packages ship broken manifests as test data.
             with suppress(SubjectUnavailableError):
                 found[Path(entry.path)] = _manifest(bench, Path(entry.path))
     return found
 
 
-def _package(manifest: JsonObject) -> Package:
+def package_of(manifest: JsonObject) -> Package:
     kinds = ("dependencies", "optionalDependencies", "peerDependencies")
     requires = tuple(sorted({name for kind in kinds for name in trees.table(manifest, kind)}))
     name, version, license_name = (label(manifest.get(key)) for key in ("name", "version", "license"))

@@ -16,25 +16,34 @@ from proofpod.model.artifact import Artifact, Subject
 from proofpod.model.errors import NotASubjectError, SubjectUnavailableError
 from proofpod.model.profile import Runtime
 from proofpod.model.progress import Progress
-from proofpod.sandboxes.containers import transfer
+from proofpod.sandboxes.containers import labels, transfer
+from proofpod.sandboxes.containers.plan import Plan
 from proofpod.sandboxes.docker.engine import as_our_fault, connect
 from proofpod.store import BlobStore
 from proofpod.subjects import cache, packing
+from proofpod.subjects.image_packages import image_packages
 from proofpod.subjects.installed import Installed
 from proofpod.subjects.sbom import bill_of_materials
 from proofpod.subjects.source import Source
 from proofpod.subjects.workbench import work_folder
 
+# Raise it when the same image would give another artifact.
+_FORMAT = 2
+_EXPORT_SECONDS = 3600
+_END_OF_TAR = bytes(1024)
 # The pod sets these to its own home and its own authority.
 _OURS = re.compile(r"PATH|HOME|USER|.*(CERT_FILE|CA_CERTS|CA_BUNDLE|CAINFO)")
-_NOTE = "The image is pinned as a whole. The bill of materials does not list the packages in it."
+_NOTE = (
+    "The bill of materials lists the deb, apk, npm and Python packages that the image records. "
+    "It lacks RPM packages and what is compiled or bundled into a program."
+)
 
 
 def resolve(source: Source, store: BlobStore, progress: Progress) -> Artifact:
     api = connect()
     with as_our_fault(f"read the image {source.name}"):
         image = _obtain(api, source.name, progress)
-        entry = cache.entry_path(f"{source} {_pinned(source.name, image)}", Runtime(), datetime.min)
+        entry = cache.entry_path(f"{source} {_pinned(source.name, image)} {_FORMAT}", Runtime(), datetime.min)
         with FileLock(entry.with_suffix(".lock")):
             if known := cache.recall(entry, store):
                 return known
@@ -76,7 +85,7 @@ def _assemble(api: docker.APIClient, name: str, image: dict[str, Any], store: Bl
     entry_points = _entry_points(name, settings)
     with work_folder() as root:
         _export(api, image["Id"], root / layout.IMAGE_FOLDER)
-        digest = packing.pack(root, store)
+        digest, packages = packing.pack(root, store), image_packages(root / layout.IMAGE_FOLDER)
     pinned, short_name = _pinned(name, image), _repository(name).rpartition("/")[2]
     version = pinned.rpartition("@")[2]
     purl = PackageURL("oci", None, short_name.lower(), version).to_string()
@@ -86,7 +95,7 @@ def _assemble(api: docker.APIClient, name: str, image: dict[str, Any], store: Bl
     env = dict(line.partition("=")[::2] for line in settings.get("Env") or [])
     return Artifact(
         subject=subject,
-        sbom=store.put(bill_of_materials(subject, Installed(short_name, version, Path()))),
+        sbom=store.put(bill_of_materials(subject, Installed(short_name, version, Path(), packages=packages))),
         image=True,
         working_folder=settings.get("WorkingDir") or None,
         entry_points=entry_points,
@@ -104,13 +113,19 @@ def _entry_points(name: str, settings: dict[str, Any]) -> dict[str, list[str]]:
 
 
 def _export(api: docker.APIClient, image: str, tree: Path) -> None:
-    # The container is never started.
-    container = api.create_container(image, network_disabled=True)["Id"]
+    # The container is never started. Its name and labels let the sweeper remove it if this process is killed.
+    idle = Plan([], _EXPORT_SECONDS)
+    marks = labels.of(idle, run=idle.name)
+    container = api.create_container(image, name=idle.name, labels=marks, network_disabled=True)["Id"]
     with tempfile.TemporaryFile(dir=tree.parent) as archive:
         try:
             for chunk in api.export(container):
                 transfer.append(archive, chunk)
         finally:
             api.remove_container(container, v=True)
+        # An export that fails on its way just ends, and a tar reader can take that for the end of the files.
+        archive.seek(max(archive.tell() - len(_END_OF_TAR), 0))
+        if archive.read() != _END_OF_TAR:
+            raise ConnectionError("its export was cut short")
         archive.seek(0)
         transfer.extract(archive, tree)

@@ -132,7 +132,7 @@ def _environment(bench: Workbench, requirements: list[str]) -> tuple[Path, dict[
     for record in sorted(venv.glob("lib/python*/site-packages/*.dist-info")):
         if trees.has_file(bench.root, record / "RECORD"):
             _forget_install_time(bench, record)
-            found[record] = _package(trees.read_text(bench.root, record / "METADATA"))
+            found[record] = package_of(trees.read_text(bench.root, record / "METADATA"))
     uv.precompile(bench)
     bench.end_downloads()
     return venv, found
@@ -144,7 +144,7 @@ def _forget_install_time(bench: Workbench, record: Path) -> None:
     (record / "RECORD").write_text("".join(line for line in lines if "/uv_cache.json," not in line), "utf-8")
 
 
-def _package(metadata: str) -> Package:
+def package_of(metadata: str) -> Package:
     headers = HeaderParser().parsestr(metadata)
     license_name = label(headers.get("License-Expression") or headers.get("License"))
     requires = _names([text for text in headers.get_all("Requires-Dist", []) if "extra ==" not in text])

@@ -22,7 +22,7 @@ def package_url(ecosystem: str, name: str, version: str) -> PackageURL:
 
 
 def bill_of_materials(subject: Subject, installed: Installed) -> bytes:
-    digest = subject.digest.removeprefix("sha256:")
+    digest, own = subject.digest.removeprefix("sha256:"), (installed.name, installed.version)
     root = Component(
         name=subject.name,
         version=subject.version,
@@ -31,9 +31,9 @@ def bill_of_materials(subject: Subject, installed: Installed) -> bytes:
         purl=PackageURL.from_string(subject.purl),
         hashes=[HashType(alg=HashAlgorithm.SHA_256, content=digest)],
     )
-    unique = {(package.name, package.version): package for package in sorted(installed.packages)}
-    unique.pop((installed.name, installed.version), None)
-    components = {package: _component(package) for package in unique.values()}
+    others = (each for each in sorted(installed.packages) if (each.name, each.version) != own)
+    unique = {package_url(each.ecosystem, each.name, each.version): each for each in others}
+    components = {package: _component(package, purl) for purl, package in unique.items()}
     by_name: dict[str, list[Component]] = {}
     for package, component in components.items():
         by_name.setdefault(package.name, []).append(component)
@@ -48,8 +48,7 @@ def bill_of_materials(subject: Subject, installed: Installed) -> bytes:
     return json.dumps(document, indent=1, sort_keys=True).encode()
 
 
-def _component(package: Package) -> Component:
-    purl = package_url(package.ecosystem, package.name, package.version)
+def _component(package: Package, purl: PackageURL) -> Component:
     known = fixup_id(package.license)
     licenses = (
         [DisjunctiveLicense(id=known) if known else DisjunctiveLicense(name=package.license)] if package.license else []
