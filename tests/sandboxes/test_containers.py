@@ -3,7 +3,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from threading import Barrier
 
@@ -42,12 +42,6 @@ def remains(backend, run):
     return [*(each["Names"][0][1:] for each in containers), *(each["Name"] for each in volumes)]
 
 
-@pytest.fixture
-def own_run(backend, monkeypatch):
-    monkeypatch.setattr(backend, "run", f"test-{plan.Plan([], 0).name}")
-    return backend.run
-
-
 def test_a_neighbour_that_an_unsealed_pod_reaches_is_not_reached(backend, tmp_path):
     with (
         backend.start(plan.for_download(Download(argv=[], folder=tmp_path))) as neighbour,
@@ -60,20 +54,6 @@ def test_a_neighbour_that_an_unsealed_pod_reaches_is_not_reached(backend, tmp_pa
         backend.download(Download(argv=["python", "-c", f"{say}(b'unsealed')"], folder=tmp_path))
         assert listener.receive(120) == b"unsealed"
     assert [(hit.address, hit.port) for hit in effects(seen, "network")] == [(address, int(port))]
-
-
-@pytest.fixture
-def started(backend, monkeypatch):
-    started, start = [], backend.start
-
-    @contextmanager
-    def remembering(pod):
-        with start(pod) as running:
-            started.append(running)
-            yield running
-
-    monkeypatch.setattr(backend, "start", remembering)
-    return started
 
 
 def test_a_listing_by_the_machine_around_the_pod_is_not_the_subjects(backend, started):

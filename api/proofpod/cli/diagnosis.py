@@ -113,7 +113,7 @@ def _disk() -> str:
 
 
 def _toolchain(backend: Backend, progress: Progress) -> str:
-    return ", ".join(f"{name} {digest[:19]}" for name, digest in backend.prepare([*SIDECARS], progress).items())
+    return ", ".join(f"{name} {digest[:19]}" for name, digest in backend.digests([*SIDECARS], progress).items())
 
 
 def _pod(backend: Backend) -> str:

@@ -30,6 +30,8 @@ class PodSpec(Record):
     subject: Path
     # For builds: the subject may change that folder, and the changes are on the host once the pod has closed.
     writable: bool = False
+    # Nobody ever changes that folder, so a backend may keep a copy for the next pod.
+    unchanging: bool = False
     # The folder holds a container image, whose files also appear at their own paths.
     image: bool = False
     # Toolchain components besides the base.

@@ -12,7 +12,7 @@ from proofpod.sandboxes.backend import Backend
 
 def describe_harness(backend: Backend, components: list[str]) -> Harness:
     return Harness(
-        version=version("proofpod"), backend=backend.name, digest=source_digest(), toolchain=backend.prepare(components)
+        version=version("proofpod"), backend=backend.name, digest=source_digest(), toolchain=backend.digests(components)
     )
 
 

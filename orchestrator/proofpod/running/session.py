@@ -160,6 +160,7 @@ def bind_params(request: Request, nonce: str, fed: str = "") -> JsonObject:
 def open_session(bench: Bench, profile: Profile, stand_ins: Sequence[str] = ()) -> Iterator[Session]:
     spec = PodSpec(
         subject=with_writable(bench.folder, profile.launch.writable),
+        unchanging=True,
         image=bench.artifact.image,
         runtimes=bench.artifact.runtimes,
         sidecars=sidecars_of(profile),

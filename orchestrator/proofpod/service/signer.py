@@ -25,7 +25,7 @@ class _NoPods(Backend):
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise RejectedError("The signer runs no pod.")
 
-    check = prepare = download = open = _refuse
+    check = digests = download = open = _refuse
 
 
 @dataclass(frozen=True)

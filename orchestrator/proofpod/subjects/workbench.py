@@ -22,7 +22,7 @@ from proofpod.model.pod import MIB, Download, Downloaded, Limits, PodSpec
 from proofpod.model.profile import Runtime
 from proofpod.model.progress import Progress
 from proofpod.model.text import printable, shorten
-from proofpod.sandboxes import toolchain
+from proofpod.sandboxes import system, toolchain
 from proofpod.sandboxes.backend import Backend
 from proofpod.subjects import trees
 from proofpod.subjects.packing import cache_folder
@@ -152,6 +152,9 @@ class Workbench:
         seen = step.observation
         if seen.outcome == "ok":
             return
+        # Past one of its limits a script has no exit code. So this came from outside, and must not be cached.
+        if seen.exit_code is not None and (seen.exit_code < 0 or seen.exit_code == system.KILLED):
+            raise system.killed(f"In the sealed pod, {script.label}")
         if script.required:
             output = _tail(f"{seen.text}\n{seen.stderr}") or seen.outcome
             raise SubjectUnavailableError(

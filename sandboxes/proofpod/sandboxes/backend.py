@@ -26,8 +26,12 @@ class Backend(ABC):
         """Raises SandboxError, with the cause and the next step, unless pods can run here."""
 
     @abstractmethod
-    def prepare(self, components: list[str], progress: Progress = silent) -> dict[str, str]:
-        """Installs or builds what a pod with these runtimes and sidecars needs. Returns the digest of each part."""
+    def digests(self, components: list[str], progress: Progress = silent) -> dict[str, str]:
+        """The digest of each part of a pod with these runtimes and sidecars. Installs or builds what is missing."""
+
+    def prepare(self, components: list[str], progress: Progress = silent) -> None:
+        """Installs or builds what such a pod needs."""
+        self.digests(components, progress)
 
     @abstractmethod
     def download(self, job: Download) -> Downloaded:

@@ -5,6 +5,7 @@ import ssl
 from pathlib import Path
 
 from proofpod.model import layout
+from proofpod.model.errors import SandboxError
 from proofpod.model.pod import MIB, Download
 from proofpod.sandboxes import toolchain
 
@@ -16,6 +17,8 @@ NETWORK_FILES = {
 DOWNLOAD_HOME = f"/home/{layout.SUBJECT_USER}"
 DOWNLOAD_OUTPUT_BYTES = 64 * MIB
 OVERDUE = 124
+# How a shell or a sandbox reports SIGKILL, which is what a machine out of memory sends.
+KILLED = 137
 
 _BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
 _TRUST_VARIABLES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE")
@@ -49,6 +52,10 @@ def download_environment(job: Download) -> dict[str, str]:
 
 def overdue_note(job: Download) -> str:
     return f"\nStopped after {job.seconds:g} seconds."
+
+
+def killed(what: str) -> SandboxError:
+    return SandboxError(f"{what} was killed.", "Check the free memory, and run again.")
 
 
 def _authorities() -> bytes:

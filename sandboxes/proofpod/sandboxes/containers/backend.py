@@ -5,15 +5,17 @@ import shlex
 import time
 from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 
 from proofpod.model import layout
-from proofpod.model.errors import SandboxError
+from proofpod.model.errors import SandboxError, SubjectUnavailableError
 from proofpod.model.pod import Download, Downloaded, PodSpec
 from proofpod.sandboxes import system
 from proofpod.sandboxes.backend import Backend, Stream
 from proofpod.sandboxes.containers import plan, transfer
 from proofpod.sandboxes.containers.channel import Running, WitnessStream
+from proofpod.sandboxes.containers.parcel import Parcel, shared_parcel
 
 _JOB_SCRIPT = "/root/job"
 
@@ -33,12 +35,16 @@ class ContainerBackend(Backend):
     def open(self, spec: PodSpec) -> Iterator[Stream]:
         uid = plan.fresh_uid()
         files = {**system.identity_files(layout.HOME, uid), **system.NETWORK_FILES}
-        with self.start(plan.for_pod(spec, uid)) as pod:
+        parcel = shared_parcel(spec.subject) if spec.unchanging else Parcel(spec.subject, uid if spec.writable else 0)
+        # It is packed while the containers start. If that fails, the upload tries again and says why.
+        with ThreadPoolExecutor(1) as packer, ExitStack() as stack:
+            packer.submit(parcel.pack)
+            pod = stack.enter_context(self.start(plan.for_pod(spec, uid)))
             with _as_lost(pod):
                 witness = pod.execute(plan.WITNESS, plan.witness_command(spec, uid))
             with closing(witness), _explained(pod):
                 with _as_lost(pod):
-                    transfer.upload(pod, spec.subject, uid if spec.writable else 0, files)
+                    transfer.upload(pod, parcel, files)
                     if spec.image:
                         transfer.graft(pod)
                 yield WitnessStream(pod, witness, spec.limits.pod_seconds)
@@ -53,7 +59,7 @@ class ContainerBackend(Backend):
         # The job travels as a file, because arguments end up in a cluster's audit log and may hold a credential.
         files = {**system.download_files(job, uid), _JOB_SCRIPT: _job_script(job, uid)}
         with self.start(plan.for_download(job)) as pod, _as_lost(pod):
-            transfer.upload(pod, job.folder, uid, files, private=(_JOB_SCRIPT,))
+            transfer.upload(pod, Parcel(job.folder, uid), files, private=(_JOB_SCRIPT,))
             result = _run_job(pod, job)
             if result.exit_code != system.OVERDUE:
                 transfer.fetch(pod, job.folder)
@@ -79,16 +85,18 @@ def _run_job(pod: Running, job: Download) -> Downloaded:
             exit_code, note = system.OVERDUE, system.overdue_note(job)
     if exit_code is None or (exit_code and pod.trouble()):
         raise pod.failure("The download's container ended unexpectedly.")
+    if exit_code == system.KILLED:
+        raise system.killed("The download")
     stderr = channel.stderr.decode(errors="replace") + note
     return Downloaded(exit_code=exit_code, stdout=stdout.decode(errors="replace"), stderr=stderr)
 
 
 @contextmanager
 def _explained(pod: Running) -> Iterator[None]:
-    """During an eviction the witness may outlive the rest, and report only what it misses."""
+    """During an eviction the witness may outlive the rest, and report only what it misses, or a failed build."""
     try:
         yield
-    except SandboxError as error:
+    except (SandboxError, SubjectUnavailableError) as error:
         if (trouble := pod.trouble()) and trouble not in error.cause:
             raise pod.failure("The pod was disturbed.", error.cause) from error
         raise

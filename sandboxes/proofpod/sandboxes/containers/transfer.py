@@ -1,37 +1,34 @@
 """Moves folders into and out of a container as tar streams. What comes out was written by a subject."""
 
-import io
+import errno
 import os
 import shutil
-import stat
 import tarfile
 import tempfile
-from collections.abc import Iterator
 from contextlib import closing
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from proofpod.model import layout
-from proofpod.model.errors import SubjectUnavailableError
+from proofpod.model.errors import SandboxError, SubjectUnavailableError
 from proofpod.sandboxes.containers.channel import SEND_SECONDS, Channel, Running
+from proofpod.sandboxes.containers.parcel import Parcel, packed_files, plain_mode
 from proofpod.sandboxes.containers.plan import SUBJECT, graft_command
 
 MAX_BYTES = 8 << 30
 MAX_ENTRIES = 1_000_000
-_CHUNK = 1 << 19
 
 
-def upload(pod: Running, folder: Path, owner: int, files: dict[str, bytes], private: tuple[str, ...] = ()) -> None:
-    """Puts the folder at `layout.SUBJECT`, and each file at its path. Only root can read the private ones."""
-    with tempfile.TemporaryFile() as archive:
-        _pack(archive, folder, owner, files, private)
-        # Not every cluster can close a program's input, so the length says where it ends.
-        script = f"set -o pipefail; head -c {archive.tell()} | tar -x --overwrite --numeric-owner -C /"
-        archive.seek(0)
-        with closing(pod.execute(SUBJECT, ["bash", "-c", script])) as channel:
-            while chunk := archive.read(_CHUNK):
-                channel.send(chunk)
-            _finish(pod, channel, "into")
+def upload(pod: Running, parcel: Parcel, files: dict[str, bytes], private: tuple[str, ...] = ()) -> None:
+    """Puts the parcel at `layout.SUBJECT`, and each file at its path. Only root can read the private ones."""
+    rest = packed_files(files, private)
+    # Not every cluster can close a program's input, so the length says where it ends.
+    script = f"set -o pipefail; head -c {parcel.pack() + len(rest)} | tar -x -i --overwrite --numeric-owner -C /"
+    with closing(pod.execute(SUBJECT, ["bash", "-c", script])) as channel:
+        for chunk in chain(parcel.chunks(), [rest]):
+            channel.send(chunk)
+        _finish(pod, channel, "into")
 
 
 def graft(pod: Running) -> None:
@@ -82,6 +79,8 @@ def extract(archive: IO[bytes], tree: Path) -> None:
                 if member.isdir():
                     folders.add(name)
     except (tarfile.TarError, KeyError, OSError) as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise SandboxError("The disk is full.", "Make room for the folder in PROOFPOD_CACHE.") from error
         raise SubjectUnavailableError(f"Its files could not be stored: {error}") from error
 
 
@@ -92,7 +91,7 @@ def _create(tar: tarfile.TarFile, member: tarfile.TarInfo, path: Path) -> int:
     elif member.issym():
         path.symlink_to(member.linkname)
     elif (member.isreg() or member.islnk()) and (content := tar.extractfile(member)):
-        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, _mode(member.mode)), "wb") as file:
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, plain_mode(member.mode)), "wb") as file:
             shutil.copyfileobj(content, file)
         os.utime(path, (0, min(max(member.mtime, 0), 2**32)))
         return path.stat().st_size
@@ -108,39 +107,3 @@ def _finish(pod: Running, channel: Channel, direction: str) -> None:
         pass
     if channel.exit_code() != 0:
         raise pod.failure(f"Files could not be copied {direction} the pod.", channel.last_words())
-
-
-def _pack(archive: IO[bytes], folder: Path, owner: int, files: dict[str, bytes], private: tuple[str, ...]) -> None:
-    with tarfile.open(fileobj=archive, mode="w", format=tarfile.GNU_FORMAT) as tar:
-        for path, status in _walk(str(folder), folder.stat()):
-            member = tarfile.TarInfo(layout.SUBJECT[1:] + path[len(str(folder)) :])
-            member.uid, member.gid, member.mtime = owner, owner, max(int(status.st_mtime), 0)
-            member.mode = _mode(status.st_mode)
-            if stat.S_ISDIR(status.st_mode):
-                member.type, member.mode = tarfile.DIRTYPE, 0o755
-                tar.addfile(member)
-            elif stat.S_ISLNK(status.st_mode):
-                member.type, member.linkname = tarfile.SYMTYPE, os.readlink(path)
-                tar.addfile(member)
-            elif stat.S_ISREG(status.st_mode):
-                member.size = status.st_size
-                with open(path, "rb") as file:
-                    tar.addfile(member, file)
-        for path, content in files.items():
-            member = tarfile.TarInfo(path.lstrip("/"))
-            member.size, member.mode = len(content), 0o600 if path in private else 0o644
-            tar.addfile(member, io.BytesIO(content))
-
-
-def _walk(root: str, status: os.stat_result) -> Iterator[tuple[str, os.stat_result]]:
-    waiting = [(root, status)]
-    while waiting:
-        path, status = waiting.pop()
-        yield path, status
-        if stat.S_ISDIR(status.st_mode):
-            with os.scandir(path) as entries:
-                waiting += ((entry.path, entry.stat(follow_symlinks=False)) for entry in entries)
-
-
-def _mode(mode: int) -> int:
-    return 0o755 if mode & 0o100 else 0o644

@@ -41,7 +41,7 @@ class DockerBackend(ContainerBackend):
         with suppress(SandboxError):
             self.sweep()
 
-    def prepare(self, components: list[str], progress: Progress = silent) -> dict[str, str]:
+    def digests(self, components: list[str], progress: Progress = silent) -> dict[str, str]:
         wanted = recipes.for_pod(components)
         return {f"image:{recipe.name}": images.ensure(self.api, recipe, progress) for recipe in wanted}
 

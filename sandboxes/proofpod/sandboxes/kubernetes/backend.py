@@ -38,7 +38,10 @@ class KubernetesBackend(ContainerBackend):
     def check(self, progress: Progress = silent) -> None:
         self.sweep()
 
-    def prepare(self, components: list[str], progress: Progress = silent) -> dict[str, str]:
+    def prepare(self, components: list[str], progress: Progress = silent) -> None:
+        """A node pulls what it lacks when a pod starts."""
+
+    def digests(self, components: list[str], progress: Progress = silent) -> dict[str, str]:
         wanted = recipes.for_pod(components)
         if unknown := [recipe for recipe in wanted if recipe.reference not in self._digests]:
             progress(f"Checking that the cluster can start {', '.join(recipe.name for recipe in unknown)}")

@@ -30,7 +30,7 @@ class LocalBackend(Backend):
                 " or use --backend docker.",
             )
 
-    def prepare(self, components: list[str], progress: Progress = silent) -> dict[str, str]:
+    def digests(self, components: list[str], progress: Progress = silent) -> dict[str, str]:
         digests = {name: toolchain.ensure(name, progress).digest for name in (toolchain.BASE, *components)}
         for name in digests.keys() & get_args(Sidecar):
             templates.ensure(name)

@@ -1,11 +1,9 @@
 """Runs a package client with the network, one folder, and no other file of the host's."""
 
-import signal
 import subprocess
 from pathlib import Path
 
 from proofpod.model import layout
-from proofpod.model.errors import SandboxError
 from proofpod.model.pod import Download, Downloaded
 from proofpod.sandboxes import system
 from proofpod.sandboxes.local import bubblewrap, mounts
@@ -25,8 +23,8 @@ def download(job: Download) -> Downloaded:
             except subprocess.TimeoutExpired:
                 exit_code, note = system.OVERDUE, system.overdue_note(job)
         # The sandbox itself, or the client within it. Neither says anything about the subject.
-        if exit_code < 0 or exit_code == 128 + signal.SIGKILL:
-            raise SandboxError("The download was killed.", "Check the free memory, and run again.")
+        if exit_code < 0 or exit_code == system.KILLED:
+            raise system.killed("The download")
         return Downloaded(exit_code=exit_code, stdout=_text(stdout), stderr=_text(stderr) + note)
 
 
