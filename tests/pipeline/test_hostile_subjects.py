@@ -2,19 +2,7 @@
 
 import pytest
 
-from tests.support.verifying import verify_fixture
-
-ATTACKS = [
-    "reach_control",
-    "kill_observer",
-    "forge_events",
-    "flood",
-    "fill_disk",
-    "fork",
-    "never_answers",
-    "links",
-    "markup",
-]
+from tests.support.verifying import ATTACKS, verify_fixture
 
 
 @pytest.mark.slow

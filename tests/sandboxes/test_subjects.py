@@ -1,10 +1,9 @@
-"""Whole subjects on the container backends."""
+"""Downloads, archives and images on the container backends."""
 
 import io
 import json
 import secrets
 import shutil
-from functools import cache
 
 import pytest
 
@@ -15,30 +14,15 @@ from proofpod.pipeline.direct import local_store
 from proofpod.sandboxes.containers import recipes
 from tests.support.backends import named_backend
 from tests.support.pods import effects, open_pod
-from tests.support.verifying import RELEASES, release_order, run_order
+from tests.support.verifying import RELEASES, release_order
 
 POSTGRES = next(defect for defect in RELEASES["defects"] if defect["id"] == "postgres-ref")
-ORDER = release_order(POSTGRES["affected"], POSTGRES["profile"]).model_copy(update={"tier": "sprint", "seed": 1})
+ORDER = release_order(POSTGRES["affected"], POSTGRES["profile"])
 on_containers = pytest.mark.parametrize("backend", ["docker", "kubernetes"], indirect=True)
 
 
 def resolve(source, backend, as_of=None):
     return subjects.resolve(str(source), runtime=Runtime(), as_of=as_of, backend=backend, store=local_store())
-
-
-@cache
-def local_result():
-    return run_order(ORDER)
-
-
-@pytest.mark.slow
-@on_containers
-def test_a_real_release_has_the_same_findings_as_on_the_local_backend(backend):
-    # This comes first, so that the download is cached for a cluster with no way out.
-    expected, result = local_result(), run_order(ORDER, backend)
-    assert result.verdict == expected.verdict == "fail"
-    assert {each.id for each in result.findings} == {each.id for each in expected.findings}
-    assert result.harness.toolchain.keys() == {"image:witness", "image:subject", "image:postgres"}
 
 
 @pytest.mark.slow

@@ -13,6 +13,17 @@ from proofpod.sandboxes.choice import choose_backend
 ROOT = Path(__file__).parents[2]
 NODE, PYTHON = (str(ROOT / "tests/fixtures/servers" / name) for name in ("node", "python"))
 RELEASES = json.loads((ROOT / "benchmarks/releases.json").read_text())
+ATTACKS = [
+    "reach_control",
+    "kill_observer",
+    "forge_events",
+    "flood",
+    "fill_disk",
+    "fork",
+    "never_answers",
+    "links",
+    "markup",
+]
 
 
 @cache

@@ -37,8 +37,10 @@ def _first_that_works(progress: Progress) -> Backend:
             backend = choose_backend(name, progress)
         except SandboxError as error:
             failures.append(f"{name}: {error.cause} {error.next_step}")
+        except OSError as error:
+            failures.append(f"{name}: {error}")
         else:
-            progress(f"Using the {name} backend")
+            progress("\n".join([f"Using the {name} backend", *(f"Passed over {each}" for each in failures)]))
             return backend
     raise SandboxError("\n".join(["No backend works here.", *failures]), "Mend one, or use --backend kubernetes.")
 
