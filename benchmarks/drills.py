@@ -9,6 +9,7 @@ blob store that it fills. `record` keeps its blobs in seaweedfs, rotates the key
 import argparse
 import ctypes
 import json
+import math
 import os
 import random
 import subprocess
@@ -90,6 +91,7 @@ def faults(arguments):
         raise SystemExit("The faults need root, to mount a blob store that can be filled.")
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
     struck, broken, notes = Counter(), {}, set()
+    last_call = time.monotonic() + 60 * arguments.minutes
     with installation() as site, small_disk(site.folder / "blobs"):
         apis = site.start_roles(apis=2, signers=2, workers=2)
         for api in apis:
@@ -99,6 +101,8 @@ def faults(arguments):
         with striking(site, struck, arguments.pause):
             for number, api in zip(range(arguments.orders), cycle(apis), strict=False):
                 await_room(site, OPEN_AT_ONCE, notes)
+                if time.monotonic() > last_call:
+                    break
                 is_broken = random.random() < BROKEN_SHARE
                 broken[place(api, fresh_server(is_broken))] = is_broken
                 if (number + 1) % 10 == 0:
@@ -206,5 +210,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*")
     parser.add_argument("--orders", type=int, default=100)
+    parser.add_argument("--minutes", type=float, default=math.inf, help="Place no order after this long.")
     parser.add_argument("--pause", type=float, default=10, help="Mean seconds between faults.")
     run_parts((faults, record), parser.parse_args())
