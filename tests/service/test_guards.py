@@ -11,8 +11,8 @@ from proofpod.api.logs import JsonLines
 from proofpod.model.artifact import Artifact
 from proofpod.model.order import Order
 from proofpod.model.profile import Launch, Profile
+from proofpod.sandboxes.gateway.proxy import is_public
 from proofpod.service import provenance, usage
-from proofpod.service.addresses import is_public
 from proofpod.service.assessment_tables import Audit, Probe
 from proofpod.service.errors import RefusalError
 from proofpod.service.steps import RejectedError

@@ -90,11 +90,12 @@ def test_a_broken_release_gives_one_run_a_webhook_and_a_red_badge(live, host):
     assert len(runs()) == 2
 
 
-def test_a_subjects_fault_is_neither_retried_nor_a_verdict_and_git_follows_no_redirect(live, host):
+def test_a_subjects_fault_is_neither_retried_nor_a_verdict(live, host):
+    host.moved["/moved.git/info/refs?service=git-upload-pack"] = f"http://localhost:{host.server_port}/beyond"
     client = live.client(live.new_key())
     ended = settled(client, order(client, f"{host.url}/moved.git"))
     assert (ended["state"], ended["error_code"], ended["verdict"]) == ("error", "subject_unavailable", None)
-    assert any(path.startswith("/moved.git") for path in host.asked)
+    assert "localhost has a private address" in ended["error"]
     assert not any(path.startswith("/beyond") for path in host.asked)
     about = [json.loads(line)["message"] for line in live.log.read_text().splitlines() if line.startswith('{"time"')]
     assert not any(ended["id"] in message and "'attempt': 2" in message for message in about)

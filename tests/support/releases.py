@@ -1,7 +1,8 @@
-"""A small MCP server with no dependencies, and a host on loopback that is its npm registry and takes webhooks."""
+"""A small MCP server with no dependencies, and a host on loopback that publishes it and takes webhooks."""
 
 import io
 import json
+import subprocess
 import tarfile
 import threading
 from contextlib import contextmanager
@@ -58,8 +59,11 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
         body = self.server.pages.get(self.path)
-        self.send_response(302 if self.path.startswith("/moved") else 200 if body else 404)
-        self.send_header("location", self.path.replace("/moved", "/beyond"))
+        if self.path.startswith("/notes.git/") and (file := self.server.git_file(self.path)):
+            body = file.read_bytes()
+        self.send_response(302 if self.path in self.server.moved else 200 if body else 404)
+        self.send_header("location", self.server.moved.get(self.path, ""))
+        self.send_header("content-type", "text/html" if self.path.startswith("/simple/") else "application/json")
         self.end_headers()
         self.wfile.write(body or b"{}")
 
@@ -81,6 +85,7 @@ class Host(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.pages, self.asked, self.refused, self.taken = {}, [], set(), []
+        self.moved, self.repository = {}, None
 
     def publish(self, version, *, broken=False):
         files = notes_server(version, broken=broken)
@@ -90,6 +95,20 @@ class Host(ThreadingHTTPServer):
         page["versions"][version] = {**json.loads(files["package.json"]), "dist": dist}
         page["time"][version] = "2025-01-01T00:00:00.000Z"
         self.pages["/notes"] = json.dumps({**page, "dist-tags": {"latest": version}}).encode()
+
+    def serve_repository(self, folder, tag, *, broken=False):
+        """Commits a release there, and serves the repository at /notes.git as plain files."""
+        folder.mkdir(exist_ok=True)
+        for name, text in notes_server(tag.removeprefix("v"), broken=broken).items():
+            (folder / name).write_text(text)
+        git = ["git", "-C", folder, "-c", "user.name=Tests", "-c", "user.email=tests@example.com"]
+        for command in ("init -q", "add .", "commit -qm Release", f"tag {tag}", "update-server-info"):
+            subprocess.run([*git, *command.split()], check=True, capture_output=True)
+        self.repository = folder / ".git"
+
+    def git_file(self, path):
+        file = self.repository and self.repository / path.removeprefix("/notes.git/").partition("?")[0]
+        return file if file and file.is_file() else None
 
 
 @contextmanager

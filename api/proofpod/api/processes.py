@@ -1,7 +1,6 @@
 """What `proofpod serve` and `proofpod worker` run."""
 
 import asyncio
-import os
 import signal
 import socket
 from collections.abc import Awaitable, Callable, Iterator
@@ -25,6 +24,7 @@ from proofpod.service.database import migrate
 from proofpod.service.settings import Settings
 from proofpod.service.signer import Signer
 from proofpod.store.choice import open_store
+from proofpod.subjects.guard import guard_downloads
 from proofpod.workflows import roles, temporal
 
 Role = Callable[[Client, asyncio.Event], Awaitable[None]]
@@ -43,7 +43,7 @@ def serve(settings: Settings, host: str, port: int, backend: str, say: Progress,
         chosen: list[Role] = [partial(roles.control, service)]
         if not settings.temporal_address:
             # The toolchain is fetched for the first order, so the API answers at once.
-            pods = cache(lambda: choose_backend(backend))
+            pods = cache(lambda: guard_downloads(choose_backend(backend), settings.allowed_hosts))
             chosen += [partial(roles.verifier, service.store, pods, settings.worker_slots), _signer(service)]
         with service.transaction() as session:
             first_key = accounts.bootstrap(
@@ -65,8 +65,8 @@ def work(settings: Settings, role: str, backend: str, progress: Progress) -> Non
         migrate(service.engine)
         chosen = _signer(service)
     else:
-        pods = choose_backend(backend, progress)
-        chosen = partial(roles.verifier, open_store(settings.blob_url), lambda: pods, settings.worker_slots)
+        pods = cache(partial(guard_downloads, choose_backend(backend, progress), settings.allowed_hosts))
+        chosen = partial(roles.verifier, open_store(settings.blob_url), pods, settings.worker_slots)
     progress(f"The {role} worker is starting")
     _run(settings, settings.temporal_address, [chosen], asyncio.Event.wait)
 
@@ -117,8 +117,6 @@ def _run(
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
         await asyncio.gather(poll_temporal(stop), beside(stop))
 
-    # A client's git URL was checked, but where it redirects to was not.
-    os.environ.setdefault("PROOFPOD_GIT_REDIRECTS", "false")
     log_as_json()
     asyncio.run(main())
 

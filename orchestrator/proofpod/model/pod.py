@@ -52,6 +52,8 @@ class Download(Record):
     # Client settings and certificates to show read-only, by their path inside.
     files: dict[str, bytes] = Field(default_factory=dict)
     seconds: float = 900
+    # With a list it is guarded: it reaches public addresses and these hosts (HOST or HOST:PORT), and nothing else.
+    allowed_hosts: list[str] | None = None
 
 
 class Downloaded(Record):

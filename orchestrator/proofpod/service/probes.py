@@ -113,7 +113,7 @@ def sign(session: Session, store: BlobStore, probe_id: str, key: Ed25519PrivateK
 def _admit(job: ProbeJob) -> tuple[probing.ProbeOrder, probing.AddressGuard]:
     order = probing.ProbeOrder(job.url, job.authorization, may_register=False, rate=job.rate)
     # The proof comes from the one address that is then probed. A name with several could borrow another's.
-    addresses = public_addresses(job.url, Settings.model_construct(allowed_hosts=job.allowed_hosts))
+    addresses = public_addresses(job.url, job.allowed_hosts)
     for candidate in list(dict.fromkeys(addresses))[:2]:
         guard = _only(job.url, candidate)
         if _serves(job.proof, GuardedSender(order, guard)):

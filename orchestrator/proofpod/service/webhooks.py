@@ -24,7 +24,7 @@ def create_webhook(session: Session, settings: Settings, caller: Caller, url: st
     caller.require(caller.can_order, "create webhooks")
     if not url.startswith(("https://", "http://")):
         raise RefusalError("A webhook's URL starts with https:// or http://.")
-    public_addresses(url, settings)
+    public_addresses(url, settings.allowed_hosts)
     lock_organisation(session, caller.organisation_id)
     if len(webhooks_of(session, caller.organisation_id)) >= settings.max_webhooks:
         raise QuotaError(f"An organisation may have {settings.max_webhooks} webhooks.", "Delete one.")
@@ -63,7 +63,7 @@ def send(webhook: Webhook, delivery: Delivery, settings: Settings) -> tuple[bool
     """Whether it was taken, and the answer. It goes to the very address that was checked, and follows no redirect."""
     sent = now()
     try:
-        addresses = public_addresses(webhook.url, settings)
+        addresses = public_addresses(webhook.url, settings.allowed_hosts)
         url = httpx.URL(webhook.url)
     except (RefusalError, httpx.InvalidURL) as error:
         return False, str(error)

@@ -92,6 +92,8 @@ def _yarn(bench: Workbench, root: Path, version: str) -> list[str]:
             "YARN_NPM_REGISTRY_SERVER": registry.rstrip("/"),
             "YARN_ENABLE_IMMUTABLE_INSTALLS": str(bool(lock)).lower(),
             "YARN_ENABLE_SCRIPTS": "false",
+            # Its cache must not stay in the artifact, where an archive would hide a copied credential.
+            "YARN_ENABLE_GLOBAL_CACHE": "true",
         }
     npm.install(bench, [f"{tools}/yarn", *argv], root, OFFLINE | env)
     _note_if_undated(bench, "Yarn", locked=bool(lock))

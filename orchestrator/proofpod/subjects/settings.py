@@ -9,6 +9,7 @@ import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
+from uuid import uuid4
 
 from proofpod.model.errors import UsageError
 from proofpod.model.text import read_user_text
@@ -17,9 +18,9 @@ FOLDER = "/etc/proofpod"
 _MAX_BYTES = 8 << 20
 _PROXIES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 _AUTHORITIES = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE")
-_NPM_KEYS = re.compile(
-    r"(@[^:]+:)?registry|(//.+:)?(_authToken|_auth|_password|username|always-auth)|(https-)?proxy|noproxy|strict-ssl"
-)
+_NPM_KEYS = re.compile(r"(@[^:]+:)?registry|(//.+:)?(_authToken|_auth|_password|username|always-auth)|strict-ssl")
+# Heads each file with credentials, so that a copy made by a `file:` dependency is found however short they are.
+_MARK = uuid4().hex
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,8 @@ def registries() -> list[str]:
 
 
 def for_git(url: str) -> Settings:
-    env = {"GIT_TERMINAL_PROMPT": "0", "GIT_CONFIG_GLOBAL": "/dev/null", "GIT_ALLOW_PROTOCOL": "https:http:git:file"}
-    if redirects := os.environ.get("PROOFPOD_GIT_REDIRECTS"):
-        env |= {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "http.followRedirects", "GIT_CONFIG_VALUE_0": redirects}
+    protocols = "file" if url.startswith("file:") else "https:http:git"
+    env = {"GIT_TERMINAL_PROMPT": "0", "GIT_CONFIG_GLOBAL": "/dev/null", "GIT_ALLOW_PROTOCOL": protocols}
     return _with_network(env, {}, _passwords([url]), None)
 
 
@@ -48,8 +48,13 @@ def for_npm() -> Settings:
     lines = [f"{key}={value}\n" for key, value in config.items() if _NPM_KEYS.fullmatch(key)]
     secrets = [value for key, value in config.items() if key.endswith(("_authToken", "_auth", "_password"))]
     env = {"npm_config_userconfig": f"{FOLDER}/npmrc", "NPM_CONFIG_USERCONFIG": f"{FOLDER}/npmrc"}
-    files = {f"{FOLDER}/npmrc": "".join(lines).encode()}
-    return _with_network(env, files, secrets + _passwords(list(config.values())), config.get("cafile"))
+    # As variables, which a guarded download replaces with its gateway.
+    proxy = config.get("https-proxy") or config.get("proxy")
+    proxies = {"https_proxy": proxy, "http_proxy": proxy, "no_proxy": config.get("noproxy")}
+    for name, value in proxies.items():
+        env |= dict.fromkeys((name, name.upper()), value) if value and value not in ("false", "null") else {}
+    files = {f"{FOLDER}/npmrc": "".join([f"; {_MARK}\n", *lines]).encode()}
+    return _with_network(env, files, [_MARK, *secrets, *_passwords(list(config.values()))], config.get("cafile"))
 
 
 def for_uv() -> Settings:
@@ -69,6 +74,7 @@ def for_uv() -> Settings:
     files = {}
     # It may hold other hosts' passwords, so it goes along only when an index of the user's own may need it.
     if (default or extra) and (netrc := _read(os.environ.get("NETRC", "~/.netrc"))):
+        netrc = f"machine mark.invalid login mark password {_MARK}\n{netrc}"
         env["NETRC"], files[f"{FOLDER}/netrc"] = f"{FOLDER}/netrc", netrc.encode()
         secrets += re.findall(r"password\s+(\S+)", netrc)
     return _with_network(env, files, secrets, pip.get("cert"))

@@ -86,6 +86,7 @@ class Workbench:
             runtimes=self.runtimes,
             env={**env, "CI": "true", "NO_COLOR": "1", "LANG": "C.UTF-8", **settings.env},
             files=settings.files,
+            allowed_hosts=self.backend.allowed_hosts,
         )
         return self.backend.download(job)
 

@@ -20,6 +20,8 @@ class Stream(Protocol):
 
 class Backend(ABC):
     name: str
+    # For `Download.allowed_hosts`. The service sets it; the command line has its user's whole network.
+    allowed_hosts: list[str] | None = None
 
     @abstractmethod
     def check(self, progress: Progress = silent) -> None:

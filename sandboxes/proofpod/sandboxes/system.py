@@ -45,9 +45,13 @@ def download_environment(job: Download) -> dict[str, str]:
         "HOME": DOWNLOAD_HOME,
         "LANG": "C.UTF-8",
         **dict.fromkeys(_TRUST_VARIABLES, _BUNDLE),
-        **{name: value for name, value in os.environ.items() if name.lower() in _PROXY_VARIABLES},
+        **{name: value for name, value in os.environ.items() if names_proxy(name)},
         **job.env,
     }
+
+
+def names_proxy(variable: str) -> bool:
+    return variable.lower() in _PROXY_VARIABLES
 
 
 def overdue_note(job: Download) -> str:

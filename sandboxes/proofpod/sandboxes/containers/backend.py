@@ -6,15 +6,15 @@ import time
 from abc import abstractmethod
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 
 from proofpod.model import layout
 from proofpod.model.errors import SandboxError, SubjectUnavailableError
 from proofpod.model.pod import Download, Downloaded, PodSpec
-from proofpod.sandboxes import system
+from proofpod.sandboxes import gateway, system
 from proofpod.sandboxes.backend import Backend, Stream
 from proofpod.sandboxes.containers import plan, transfer
-from proofpod.sandboxes.containers.channel import Running, WitnessStream
+from proofpod.sandboxes.containers.channel import SEND_SECONDS, Running, WitnessStream
 from proofpod.sandboxes.containers.parcel import Parcel, shared_parcel
 
 _JOB_SCRIPT = "/root/job"
@@ -58,19 +58,41 @@ class ContainerBackend(Backend):
         uid = plan.fresh_uid()
         # The job travels as a file, because arguments end up in a cluster's audit log and may hold a credential.
         files = {**system.download_files(job, uid), _JOB_SCRIPT: _job_script(job, uid)}
+        if guarded := job.allowed_hosts is not None:
+            files |= {f"{gateway.FOLDER}/{name}": program for name, program in gateway.programs().items()}
         with self.start(plan.for_download(job)) as pod, _as_lost(pod):
             transfer.upload(pod, Parcel(job.folder, uid), files, private=(_JOB_SCRIPT,))
-            result = _run_job(pod, job)
+            result = _run_guarded(pod, job, uid) if guarded else _run_job(pod, job)
             if result.exit_code != system.OVERDUE:
                 transfer.fetch(pod, job.folder)
             return result
 
 
 def _job_script(job: Download, uid: int) -> bytes:
-    variables = (f"{name}={value}" for name, value in system.download_environment(job).items())
-    command = [*plan.confined(uid), f"{plan.TOOLS}/env", "-i", "-C", layout.SUBJECT, "--", *variables, *job.argv]
+    argv, env = gateway.client(job)
+    variables = (f"{name}={value}" for name, value in env.items())
+    command = [*plan.confined(uid), f"{plan.TOOLS}/env", "-i", "-C", layout.SUBJECT, "--", *variables, *argv]
     folders = f"chmod 1777 /tmp && install -d -o {uid} -g {uid} {system.DOWNLOAD_HOME}"
     return f"{folders} && exec {shlex.join(command)} </dev/null\n".encode(errors="surrogateescape")
+
+
+def _run_guarded(pod: Running, job: Download, uid: int) -> Downloaded:
+    with closing(pod.execute(plan.SUBJECT, gateway.command("routes", str(uid)))) as routes:
+        if routes.receive(SEND_SECONDS) or routes.exit_code() != 0:
+            raise pod.failure("The download could not be cut off from the network.", routes.last_words())
+    with closing(pod.execute(plan.GATEWAY, gateway.command("proxy"))) as proxy:
+        proxy.send(gateway.rules(job))
+        if not proxy.receive(SEND_SECONDS):
+            raise pod.failure("The downloads' gateway did not start.", proxy.last_words())
+        result = _run_job(pod, job)
+        # A line more ends it, and all that it said arrives before its end.
+        with suppress(OSError):
+            proxy.send(b"\n")
+            while proxy.receive(SEND_SECONDS):
+                pass
+        if proxy.exit_code() != 0:
+            raise pod.failure("The downloads' gateway ended unexpectedly.", proxy.last_words())
+    return result.model_copy(update={"stderr": result.stderr + proxy.stderr.decode(errors="replace")})
 
 
 def _run_job(pod: Running, job: Download) -> Downloaded:

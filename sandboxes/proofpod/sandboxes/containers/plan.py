@@ -3,15 +3,15 @@
 import math
 import secrets
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from proofpod.model import layout
 from proofpod.model.pod import MIB, Download, Limits, PodSpec
-from proofpod.sandboxes import sidecars, toolchain
+from proofpod.sandboxes import gateway, sidecars, toolchain
 from proofpod.sandboxes.containers import recipes
 from proofpod.sandboxes.containers.recipes import Recipe
 
-WITNESS, SUBJECT = "witness", "subject"
+WITNESS, SUBJECT, GATEWAY = "witness", "subject", "gateway"
 TOOLS = f"{toolchain.mount_point(toolchain.BASE)}/trusted"
 # For pulling images and moving files, on top of a pod's own time.
 _GRACE_SECONDS = 600
@@ -24,6 +24,7 @@ _DOWNLOAD_CAPABILITIES = ("CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "
 _LAUNCHER_CAPABILITIES = (*_DOWNLOAD_CAPABILITIES, "SYS_PTRACE")
 # Within the 65,536 uids that a rootless engine maps, and clear of a machine's own users.
 _UIDS = range(20_000, 60_000, 4)
+_GATEWAY_UID = _UIDS.start - 1
 _IDLE = ["sleep", "infinity"]
 
 
@@ -47,6 +48,8 @@ class Container:
     volumes: tuple[Volume, ...] = ()
     # Where it is not, every file is still root's.
     read_only: bool = True
+    # It gets a network of its own, with only `lo`, where the backend can give it one. Kubernetes cannot.
+    offline: bool = False
 
 
 @dataclass(frozen=True)
@@ -119,7 +122,12 @@ def for_download(job: Download) -> Plan:
         capabilities=_DOWNLOAD_CAPABILITIES,
         read_only=False,
     )
-    return Plan([client], seconds, sealed=False)
+    if job.allowed_hosts is None:
+        return Plan([client], seconds, sealed=False)
+    shared = (Volume("gateway", gateway.FOLDER, MIB),)
+    proxy = Container(GATEWAY, client.image, client.command, 256 * MIB, uid=_GATEWAY_UID, volumes=shared)
+    client = replace(client, capabilities=(*client.capabilities, "NET_ADMIN"), volumes=shared, offline=True)
+    return Plan([proxy, client], seconds, sealed=False)
 
 
 def for_trial(images: list[Recipe]) -> Plan:

@@ -73,8 +73,9 @@ class DockerPod(Running):
     def start(self) -> None:
         first, *others = self._plan.containers
         self._run(first, "none" if self._plan.sealed else outward_network(self._api))
+        joined = f"container:{self._name(first.name)}"
         with ThreadPoolExecutor() as pool:
-            list(pool.map(lambda other: self._run(other, f"container:{self._name(first.name)}"), others))
+            list(pool.map(lambda other: self._run(other, "none" if other.offline else joined), others))
 
     def remove(self) -> None:
         containers = [self._name(container.name) for container in self._plan.containers]

@@ -1,19 +1,25 @@
 """Runs a package client with the network, one folder, and no other file of the host's."""
 
 import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from proofpod.model import layout
+from proofpod.model.errors import SandboxError
 from proofpod.model.pod import Download, Downloaded
-from proofpod.sandboxes import system
+from proofpod.sandboxes import gateway, system
 from proofpod.sandboxes.local import bubblewrap, mounts
 from proofpod.sandboxes.local.mounts import Bind
 
 
 def download(job: Download) -> Downloaded:
     with bubblewrap.scratch_folder() as scratch:
-        stdout, stderr = scratch / "stdout", scratch / "stderr"
+        stdout, stderr, refusals = scratch / "stdout", scratch / "stderr", scratch / "refusals"
+        refusals.touch()
         with (
+            nullcontext() if job.allowed_hosts is None else _proxy(job, scratch / "gateway", refusals),
             stdout.open("wb") as out,
             stderr.open("wb") as err,
             bubblewrap.running(_sandbox(job, scratch), subprocess.DEVNULL, out, err) as process,
@@ -25,7 +31,25 @@ def download(job: Download) -> Downloaded:
         # The sandbox itself, or the client within it. Neither says anything about the subject.
         if exit_code < 0 or exit_code == system.KILLED:
             raise system.killed("The download")
-        return Downloaded(exit_code=exit_code, stdout=_text(stdout), stderr=_text(stderr) + note)
+        return Downloaded(exit_code=exit_code, stdout=_text(stdout), stderr=_text(stderr) + _text(refusals) + note)
+
+
+@contextmanager
+def _proxy(job: Download, folder: Path, log: Path) -> Iterator[None]:
+    folder.mkdir()
+    folder.chmod(0o755)
+    for name, program in gateway.programs().items():
+        (folder / name).write_bytes(program)
+        (folder / name).chmod(0o644)
+    argv, pipe = [sys.executable, "-I", "-S", str(folder / "proxy.py")], subprocess.PIPE
+    with log.open("wb") as err, subprocess.Popen(argv, stdin=pipe, stdout=pipe, stderr=err, bufsize=0) as proxy:
+        assert proxy.stdin and proxy.stdout
+        proxy.stdin.write(gateway.rules(job))
+        if proxy.stdout.readline() != gateway.READY:
+            raise SandboxError(f"The downloads' gateway did not start. {_text(log)}", "Run `proofpod doctor`.")
+        yield
+        if proxy.poll() is not None:
+            raise system.killed("The downloads' gateway")
 
 
 def _sandbox(job: Download, scratch: Path) -> bubblewrap.Sandbox:
@@ -34,14 +58,18 @@ def _sandbox(job: Download, scratch: Path) -> bubblewrap.Sandbox:
     binds = [
         *mounts.glibc(),
         *mounts.components(job.runtimes),
-        *mounts.in_place(["/etc/resolv.conf", "/etc/hosts"]),
         Bind(scratch / "home", system.DOWNLOAD_HOME, writable=True),
         Bind(scratch / "tmp", "/tmp", writable=True),
         Bind(job.folder.absolute(), layout.SUBJECT, writable=True),
         *mounts.written(scratch, system.download_files(job)),
     ]
     options = [*bubblewrap.UNPRIVILEGED, *mounts.minimal_root(), "--chdir", layout.SUBJECT]
-    return bubblewrap.Sandbox(options, binds, job.argv, system.download_environment(job))
+    if job.allowed_hosts is None:
+        binds += mounts.in_place(["/etc/resolv.conf", "/etc/hosts"])
+    else:
+        options.append("--unshare-net")
+        binds.append(Bind(scratch / "gateway", gateway.FOLDER))
+    return bubblewrap.Sandbox(options, binds, *gateway.client(job))
 
 
 def _text(path: Path) -> str:

@@ -1,0 +1,218 @@
+"""A forward proxy that looks each name up once, refuses private addresses, and connects to the address it checked.
+
+It reads its rules as one line of JSON, says on standard error what it refused, and ends at the next line or with
+its input.
+"""
+
+import ipaddress
+import json
+import os
+import re
+import socket
+import sys
+import threading
+from base64 import b64encode
+from collections.abc import Collection
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from urllib.parse import SplitResult, unquote, urlsplit
+
+CONNECT_SECONDS = 30
+MAX_HEAD_BYTES = 1 << 16
+MAX_COMPLAINTS = 5
+DEFAULT_PORTS = {"http": 80, "https": 443, "git": 9418}
+# Clients disagree about where the host is in anything less plain.
+PLAIN_HOST = re.compile(r"([\w.-]+|\[[0-9A-Fa-f:.]+\])(:\d{1,5})?", re.ASCII)
+# These carry an IPv4 address inside, which a router may deliver to.
+_TUNNELS = ("::/96", "::ffff:0:0/96", "64:ff9b::/96", "64:ff9b:1::/48", "2002::/16", "fec0::/10")
+_HOP_HEADER = re.compile(r"(?i)(host|connection|keep-alive|upgrade|proxy-[\w-]+):")
+
+
+class RefusedError(Exception):
+    def __init__(self, cause: str, next_step: str = "") -> None:
+        super().__init__(f"{cause} {next_step}".strip())
+        self.cause, self.next_step = cause, next_step
+
+
+def is_public(address: str) -> bool:
+    parsed = ipaddress.ip_address(address)
+    tunnelled = any(parsed in ipaddress.ip_network(network) for network in _TUNNELS)
+    return parsed.is_global and not parsed.is_multicast and not tunnelled
+
+
+def is_allowed(host: str, port: int, allowed: Collection[str]) -> bool:
+    return any(name in allowed for name in (host, f"{host}:{port}", authority(host, port)))
+
+
+def authority(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def checked_addresses(host: str, port: int, allowed: Collection[str]) -> list[str]:
+    """Every address of the host, unless one of them is private."""
+    try:
+        found = [str(info[4][0]) for info in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
+    except (OSError, UnicodeError) as error:
+        raise RefusedError(f"The host {host[:100]} cannot be found.", "Check its spelling.") from error
+    if not is_allowed(host, port, allowed) and not all(map(is_public, found)):
+        raise RefusedError(
+            f"The host {host[:100]} has a private address.", "The operator can allow a host in PROOFPOD_ALLOWED_HOSTS."
+        )
+    return found
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    host: str
+    port: int
+    # For all but CONNECT.
+    path: str
+    headers: list[str]
+    length: int
+
+    @classmethod
+    def parse(cls, lines: list[str]) -> "Request":
+        method, target, _ = lines[0].split(" ")
+        url = urlsplit(f"http://{target}" if method == "CONNECT" else target)
+        if url.scheme != "http" or not PLAIN_HOST.fullmatch(named := url.netloc.rpartition("@")[2]):
+            raise ValueError("it needs an http URL with a plain host name")
+        headers = [line for line in lines[1:] if not _HOP_HEADER.match(line)]
+        values = {name.lower(): value for name, _, value in (line.partition(":") for line in headers)}
+        if "transfer-encoding" in values:
+            raise ValueError("its body needs a length")
+        path = (url.path or "/") + (f"?{url.query}" if url.query else "")
+        headers = [f"Host: {named}", *headers, "Connection: close"]
+        return cls(method, url.hostname or "", url.port or 80, path, headers, int(values.get("content-length", 0)))
+
+
+class Proxy:
+    def __init__(self, allowed: list[str], proxies: dict[str, str]) -> None:
+        self._allowed, self._proxies = allowed, proxies
+        self._said: set[str] = set()
+
+    def serve(self, door: socket.socket) -> None:
+        while True:
+            threading.Thread(target=self._answer, args=[door.accept()[0]], daemon=True).start()
+
+    def _answer(self, client: socket.socket) -> None:
+        with client, ExitStack() as stack, suppress(OSError, EOFError):
+            try:
+                request = Request.parse(_read_head(client))
+                server = stack.enter_context(self._open(request))
+            except (RefusedError, ValueError) as error:
+                self._refuse(client, str(error) if isinstance(error, RefusedError) else f"A bad request: {error}.")
+                return
+            if request.method == "CONNECT":
+                client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+                threading.Thread(target=_copy, args=[client, server], daemon=True).start()
+            else:
+                # One request a connection: a second could name another host.
+                _copy(client, server, request.length)
+            _copy(server, client)
+
+    def _open(self, request: Request) -> socket.socket:
+        """A connection on which the server has heard the head of the request, or a tunnel to it."""
+        host, port = request.host, request.port
+        try:
+            if upstream := self._upstream(request):
+                # Any other name goes as the checked address, or that proxy would look it up again.
+                named = is_allowed(host, port, self._allowed)
+                address = host if named else checked_addresses(host, port, ())[0]
+                return _through(upstream, authority(address, port), request)
+            server = _connect(checked_addresses(host, port, self._allowed), port)
+            if request.method != "CONNECT":
+                _send_head(server, f"{request.method} {request.path}", request.headers)
+            return server
+        except (OSError, EOFError) as error:
+            raise RefusedError(f"The host {host[:100]} cannot be reached: {error}.") from error
+
+    def _upstream(self, request: Request) -> SplitResult | None:
+        scheme = "https" if request.method == "CONNECT" else "http"
+        if not (url := self._proxies.get(scheme) or self._proxies.get("all")):
+            return None
+        from urllib import request as urllib  # slow to load, and seldom needed
+
+        if urllib.proxy_bypass_environment(authority(request.host, request.port), self._proxies):  # type: ignore[attr-defined]
+            return None
+        return urlsplit(url if "://" in url else f"http://{url}")
+
+    def _refuse(self, client: socket.socket, message: str) -> None:
+        if message not in self._said and len(self._said) < MAX_COMPLAINTS:
+            self._said.add(message)
+            print(message, file=sys.stderr, flush=True)
+        client.sendall(b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+
+
+def _connect(addresses: list[str], port: int) -> socket.socket:
+    try:
+        server = socket.create_connection((addresses[0], port), CONNECT_SECONDS)
+    except OSError:
+        if len(addresses) == 1:
+            raise
+        return _connect(addresses[1:], port)
+    server.settimeout(None)
+    return server
+
+
+def _through(proxy: SplitResult, target: str, request: Request) -> socket.socket:
+    if proxy.scheme != "http":
+        raise RefusedError("The service's downloads can use only a proxy whose address begins with http://.")
+    login = b64encode(f"{unquote(proxy.username or '')}:{unquote(proxy.password or '')}".encode()).decode()
+    headers = [f"Proxy-Authorization: Basic {login}"] if proxy.username else []
+    server = _connect([proxy.hostname or ""], proxy.port or 80)
+    if request.method != "CONNECT":
+        _send_head(server, f"{request.method} http://{target}{request.path}", [*request.headers, *headers])
+        return server
+    _send_head(server, f"CONNECT {target}", [f"Host: {target}", *headers])
+    if not re.match(r"HTTP/\S+ 2", status := _read_head(server)[0]):
+        server.close()
+        raise RefusedError(f"The operator's proxy refused {request.host[:100]}: {status[:100]}.")
+    return server
+
+
+def _read_head(peer: socket.socket) -> list[str]:
+    """A byte at a time, so that what follows stays in the socket."""
+    head = bytearray()
+    while not head.endswith(b"\r\n\r\n"):
+        if not (byte := peer.recv(1)):
+            raise EOFError("the connection was closed")
+        head += byte
+        if len(head) > MAX_HEAD_BYTES:
+            raise ValueError("its head is too long")
+    return re.split(r"\r\n|\r|\n", head[:-4].decode("latin-1"))
+
+
+def _send_head(server: socket.socket, first: str, headers: list[str]) -> None:
+    server.sendall("\r\n".join([f"{first} HTTP/1.1", *headers, "", ""]).encode("latin-1"))
+
+
+def _copy(source: socket.socket, target: socket.socket, length: int | None = None) -> None:
+    """That many bytes, or else all of them and then their end."""
+    left = sys.maxsize if length is None else length
+    with suppress(OSError):
+        while left > 0 and (chunk := source.recv(min(left, 1 << 18))):
+            target.sendall(chunk)
+            left -= len(chunk)
+    if length is None:
+        with suppress(OSError):
+            target.shutdown(socket.SHUT_WR)
+
+
+def main() -> None:
+    proxy = Proxy(**json.loads(sys.stdin.readline()))
+    threading.Thread(target=lambda: (sys.stdin.readline(), os._exit(0)), daemon=True).start()
+    # A socket's path may have only about 100 bytes.
+    os.chdir(os.path.dirname(__file__))
+    with socket.socket(socket.AF_UNIX) as handover:
+        handover.bind("socket")
+        os.chmod("socket", 0o666)
+        handover.listen()
+        print("ready", flush=True)
+        with handover.accept()[0] as entry:
+            (door,) = socket.recv_fds(entry, 1, 1)[1]
+    proxy.serve(socket.socket(fileno=door))
+
+
+if __name__ == "__main__":
+    main()
