@@ -7,9 +7,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlmodel import SQLModel
 
-from proofpod.service import subscriptions
+from proofpod.service import packages, subscriptions
 from proofpod.service.columns import now
-from proofpod.service.tables import Delivery, UsageLine, Verification
+from proofpod.service.tables import Delivery, UsageLine, Verification, WatchedPackage
 from proofpod.workflows.dispatch import poll_offset, priority_of
 from tests.support.desk import SUBJECT
 
@@ -94,3 +94,20 @@ def test_a_webhook_hears_only_of_its_own_organisation(desk):
 def test_subscriptions_do_not_fall_due_together():
     offsets = [poll_offset(f"sub_{number:034x}", 900) for number in range(10_000)]
     assert max(map(offsets.count, set(offsets))) < 40
+
+
+def test_a_single_orders_pass_lapses_on_a_newer_release_and_its_watch_ends_with_it(desk):
+    order_id = desk.signed(desk.admin)
+    [watched] = desk.rows(WatchedPackage)
+
+    def look(versions, days=0):
+        with desk.service.transaction() as session:
+            packages.note_versions(session, watched.id, versions.split(), now() + timedelta(days=days))
+        status = desk.admin.get(f"/v1/verifications/{order_id}/status").json()
+        return status["standing"], status["newer_version"], desk.rows(WatchedPackage)[0].state
+
+    assert watched.subject == "npm:notes-server"
+    assert look("1.1.0 1.2.0 1.3.0-1 2.0.0rc1 nightly") == ("current", None, "active")
+    assert look("1.1.0 1.2.0 1.3.0") == ("outdated", "1.3.0", "active")
+    assert look("1.1.0 1.2.0") == ("current", None, "active")
+    assert look("1.2.0", days=91)[2] == "cancelled"

@@ -76,6 +76,7 @@ class ResultView(Row):
     public: bool
     expires_at: datetime
     standing: results.Standing
+    newer_version: str | None
     superseded_by: str | None
     superseded_reason: str | None
     revoked_reason: str | None

@@ -2,15 +2,15 @@
 
 import secrets
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from sqlalchemy import update
-from sqlmodel import Session, col, select
+from sqlmodel import Session, col, func, select
 
 from proofpod.model.base import digest_bytes
 from proofpod.service.columns import now
 from proofpod.service.database import insert_once
-from proofpod.service.errors import ForbiddenError, NotFoundError, RefusalError, UnauthenticatedError
+from proofpod.service.errors import ForbiddenError, NotFoundError, QuotaError, RefusalError, UnauthenticatedError
 from proofpod.service.paging import PAGE_SIZE, Page, newest_first
 from proofpod.service.tables import ApiKey, Organisation, Owned
 
@@ -59,6 +59,20 @@ def owned(session: Session, caller: Caller, table: type[Row], row_id: str) -> Ro
     return row
 
 
+def list_owned(
+    session: Session, caller: Caller, table: type[Row], after: str | None = None, limit: int = PAGE_SIZE, **equal: str
+) -> Page[Row]:
+    return newest_first(session, select(table).filter_by(organisation_id=caller.organisation_id, **equal), after, limit)
+
+
+def require_room(session: Session, row: Owned, counted: Any, most: int, what: str, next_step: str) -> None:
+    """For one more row like this, beside its organisation's others that meet the condition `counted`."""
+    lock_organisation(session, row.organisation_id)
+    others = select(func.count()).where(type(row).organisation_id == row.organisation_id, counted)
+    if session.exec(others).one() >= most:
+        raise QuotaError(f"An organisation may have {most} {what}.", next_step)
+
+
 def lock_organisation(session: Session, organisation_id: str) -> None:
     """Until the transaction ends, so that racing requests cannot overshoot a quota."""
     session.exec(update(Organisation).where(col(Organisation.id) == organisation_id).values(name=Organisation.name))
@@ -91,7 +105,7 @@ def list_organisations(
     query = select(Organisation)
     if not caller.is_operator:
         query = query.where(Organisation.id == caller.organisation_id)
-    return newest_first(session, query, Organisation.id, after, limit)
+    return newest_first(session, query, after, limit)
 
 
 def create_key(
@@ -115,7 +129,7 @@ def list_keys(session: Session, caller: Caller, after: str | None = None, limit:
     query = select(ApiKey)
     if not caller.is_operator:
         query = query.where(ApiKey.organisation_id == caller.organisation_id)
-    return newest_first(session, query, ApiKey.id, after, limit)
+    return newest_first(session, query, after, limit)
 
 
 def revoke_key(session: Session, caller: Caller, key_id: str) -> ApiKey:

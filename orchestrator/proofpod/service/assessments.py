@@ -3,13 +3,11 @@
 from typing import TypeVar
 
 from sqlalchemy import update
-from sqlmodel import Session, col, func, select
+from sqlmodel import Session, col
 
 from proofpod.model.text import printable
-from proofpod.service.accounts import Caller, lock_organisation
+from proofpod.service.accounts import require_room
 from proofpod.service.assessment_tables import Audit, Probe
-from proofpod.service.errors import QuotaError
-from proofpod.service.paging import Page, newest_first
 from proofpod.service.tables import State
 
 Row = TypeVar("Row", Audit, Probe)
@@ -17,17 +15,10 @@ Row = TypeVar("Row", Audit, Probe)
 
 def enqueue(session: Session, row: Row, most: int) -> Row:
     table = type(row)
-    lock_organisation(session, row.organisation_id)
-    waiting = select(func.count()).where(table.organisation_id == row.organisation_id, table.state == State.QUEUED)
-    if session.exec(waiting).one() >= most:
-        raise QuotaError(f"An organisation may have {most} open {table.__name__.lower()}s.", "Wait for one to end.")
+    what = f"open {table.__name__.lower()}s"
+    require_room(session, row, table.state == State.QUEUED, most, what, "Wait for one to end.")
     session.add(row)
     return row
-
-
-def list_own(session: Session, caller: Caller, table: type[Row], after: str | None, limit: int) -> Page[Row]:
-    query = select(table).filter_by(organisation_id=caller.organisation_id)
-    return newest_first(session, query, table.id, after, limit)
 
 
 def end(session: Session, table: type[Audit | Probe], row_id: str, state: State, **outcome: object) -> bool:

@@ -14,7 +14,7 @@ from proofpod.model.surface import Surface
 from proofpod.model.text import printable, shorten
 from proofpod.reports.diff import Snapshot, compare
 from proofpod.reports.folder import with_reports
-from proofpod.service import corrections, log, orders, provenance, results, reviews, webhooks
+from proofpod.service import corrections, log, orders, packages, provenance, results, reviews, webhooks
 from proofpod.service.columns import now
 from proofpod.service.context import Service
 from proofpod.service.steps import RejectedError
@@ -43,6 +43,7 @@ def issue(session: Session, service: Service, order: Verification, result: Resul
         return
     _compare_with_last(session, service.store, order, result)
     manifest = _sign(session, service.store, order, result, key)
+    packages.watch(session, order, manifest, result.subject)
     if order.publish and order.decision != "rerun":
         results.make_public(session, manifest)
     if order.rerun_of:

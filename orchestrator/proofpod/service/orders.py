@@ -5,17 +5,16 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import update
-from sqlmodel import Session, col, func, select
+from sqlmodel import Session, col, select
 
 from proofpod.model.base import JsonObject, digest_json
 from proofpod.model.result import Tier
 from proofpod.model.text import printable, shorten
 from proofpod.service import uploads, usage, webhooks
-from proofpod.service.accounts import Caller, lock_organisation, owned
+from proofpod.service.accounts import Caller, lock_organisation, owned, require_room
 from proofpod.service.addresses import remote_source
 from proofpod.service.columns import now
-from proofpod.service.errors import ConflictError, QuotaError, RefusalError
-from proofpod.service.paging import PAGE_SIZE, Page, newest_first
+from proofpod.service.errors import ConflictError, RefusalError
 from proofpod.service.settings import Settings
 from proofpod.service.tables import OPEN_STATES, Dispute, Event, State, Upload, Verification
 from proofpod.subjects import parse_profile
@@ -57,11 +56,8 @@ def place_order(
         if first.request_digest != order.request_digest:
             raise ConflictError("This Idempotency-Key was used for a different request.", "Use a new key.")
         return first
-    waiting = select(func.count()).where(
-        Verification.organisation_id == caller.organisation_id, col(Verification.state).in_(OPEN_STATES)
-    )
-    if session.exec(waiting).one() >= settings.max_open_orders:
-        raise QuotaError(f"An organisation may have {settings.max_open_orders} open orders.", "Wait for one to end.")
+    is_open = col(Verification.state).in_(OPEN_STATES)
+    require_room(session, order, is_open, settings.max_open_orders, "open orders", "Wait for one to end.")
     return accept(session, order)
 
 
@@ -95,19 +91,6 @@ def get_order(session: Session, caller: Caller, order_id: str) -> Verification:
         if order.state == State.IN_REVIEW or order.decision or order.rerun_of or disputed:
             return order
     return owned(session, caller, Verification, order_id)
-
-
-def list_orders(
-    session: Session,
-    caller: Caller,
-    after: str | None = None,
-    limit: int = PAGE_SIZE,
-    subscription_id: str | None = None,
-) -> Page[Verification]:
-    query = select(Verification).where(Verification.organisation_id == caller.organisation_id)
-    if subscription_id:
-        query = query.where(Verification.subscription_id == subscription_id)
-    return newest_first(session, query, Verification.id, after, limit)
 
 
 def cancel_order(session: Session, caller: Caller, order_id: str) -> Verification:

@@ -1,7 +1,7 @@
 """Lists are paged by the last id seen, so a late page costs no more than the first."""
 
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from sqlmodel import Session, col
 from sqlmodel.sql.expression import SelectOfScalar
@@ -17,7 +17,8 @@ class Page(Generic[T]):
     next: str | None
 
 
-def newest_first(session: Session, query: SelectOfScalar[T], key: Any, after: str | None, limit: int) -> Page[T]:
+def newest_first(session: Session, query: SelectOfScalar[T], after: str | None, limit: int) -> Page[T]:
+    key = query.column_descriptions[0]["entity"].id
     if after:
         query = query.where(col(key) < after)
     rows = list(session.exec(query.order_by(col(key).desc()).limit(limit + 1)))

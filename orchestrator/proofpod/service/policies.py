@@ -5,7 +5,6 @@ from sqlmodel import Session, col, select
 from proofpod.service.accounts import Caller, lock_organisation
 from proofpod.service.assessment_tables import PolicyVersion
 from proofpod.service.errors import NotFoundError
-from proofpod.service.paging import Page, newest_first
 
 
 def save_policy(session: Session, caller: Caller, document: str, digest: str) -> PolicyVersion:
@@ -30,11 +29,6 @@ def get_policy(session: Session, caller: Caller, version: int | None) -> PolicyV
     if row := _find(session, caller, version):
         return row
     raise NotFoundError("There is no such policy.", "Save one with POST /v1/policy, or see /v1/policy/versions.")
-
-
-def list_versions(session: Session, caller: Caller, after: str | None, limit: int) -> Page[PolicyVersion]:
-    query = select(PolicyVersion).filter_by(organisation_id=caller.organisation_id)
-    return newest_first(session, query, PolicyVersion.id, after, limit)
 
 
 def _find(session: Session, caller: Caller, version: int | None) -> PolicyVersion | None:

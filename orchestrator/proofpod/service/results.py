@@ -15,7 +15,7 @@ from proofpod.service.paging import PAGE_SIZE, Page
 from proofpod.service.tables import Manifest, SearchTerm, Subscription, Verification
 from proofpod.subjects import parse_subject
 
-# "outdated": its subscription has seen a newer version. "lapsed": its subscription was cancelled.
+# "outdated": a newer version has been seen. "lapsed": its subscription was cancelled.
 Standing = Literal["current", "revoked", "superseded", "expired", "outdated", "lapsed"]
 GRACE_AFTER_CANCELLING = timedelta(days=7)
 MAX_COMPLETIONS = 8
@@ -49,6 +49,13 @@ def make_public(session: Session, manifest: Manifest) -> None:
         insert_once(session, SearchTerm(term=term, log_index=manifest.log_index))
     if manifest.superseded_by:
         make_public(session, session.get_one(Manifest, manifest.superseded_by))
+
+
+def published_by_digest(session: Session, digest: str) -> Manifest:
+    """By its name in the log, which is how a supersession names the correction."""
+    if manifest := session.exec(select(Manifest).filter_by(log_name=digest, public=True)).first():
+        return manifest
+    raise NotFoundError("No result with this digest is published.")
 
 
 def board(session: Session, search: str = "", after: str | None = None, limit: int = PAGE_SIZE) -> Page[Manifest]:
@@ -102,7 +109,7 @@ def standing_at(at: datetime, manifest: Manifest, subscription: Subscription | N
         return "expired"
     if subscription and subscription.cancelled_at and at >= subscription.cancelled_at + GRACE_AFTER_CANCELLING:
         return "lapsed"
-    if subscription and subscription.latest_version != release:
+    if manifest.newer_version or (subscription and subscription.latest_version != release):
         return "outdated"
     return "current"
 

@@ -5,16 +5,15 @@ from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import update
-from sqlmodel import Session, col, func, select
+from sqlmodel import Session, col, select
 
 from proofpod.model.base import JsonObject
 from proofpod.model.result import Tier
 from proofpod.service import orders, usage
-from proofpod.service.accounts import Caller, lock_organisation, owned
+from proofpod.service.accounts import Caller, lock_organisation, owned, require_room
 from proofpod.service.addresses import remote_source
 from proofpod.service.columns import now
-from proofpod.service.errors import ConflictError, QuotaError, RefusalError
-from proofpod.service.paging import PAGE_SIZE, Page, newest_first
+from proofpod.service.errors import ConflictError, RefusalError
 from proofpod.service.settings import Settings
 from proofpod.service.tables import Release, Subscription, Verification
 from proofpod.subjects import parse_subject
@@ -41,27 +40,16 @@ def subscribe(session: Session, settings: Settings, caller: Caller, request: Sub
         "publish": request.publish,
     }
     lock_organisation(session, caller.organisation_id)
-    live = (Subscription.organisation_id == caller.organisation_id, Subscription.state != "cancelled")
-    for known in session.exec(select(Subscription).where(*live, Subscription.subject == str(source))).all():
+    live = Subscription.state != "cancelled"
+    same = select(Subscription).filter_by(organisation_id=caller.organisation_id, subject=str(source))
+    for known in session.exec(same.where(live)).all():
         if all(getattr(known, name) == value for name, value in terms.items()):
             return known
-    if session.exec(select(func.count()).where(*live)).one() >= settings.max_subscriptions:
-        raise QuotaError(f"An organisation may have {settings.max_subscriptions} subscriptions.")
     subscription = Subscription(organisation_id=caller.organisation_id, subject=str(source), **terms)
+    require_room(session, subscription, live, settings.max_subscriptions, "subscriptions", "Cancel one.")
     session.add(subscription)
     session.flush()
     return subscription
-
-
-def get_subscription(session: Session, caller: Caller, subscription_id: str) -> Subscription:
-    return owned(session, caller, Subscription, subscription_id)
-
-
-def list_subscriptions(
-    session: Session, caller: Caller, after: str | None = None, limit: int = PAGE_SIZE
-) -> Page[Subscription]:
-    query = select(Subscription).where(Subscription.organisation_id == caller.organisation_id)
-    return newest_first(session, query, Subscription.id, after, limit)
 
 
 def set_state(session: Session, caller: Caller, subscription_id: str, state: str) -> Subscription:

@@ -82,6 +82,17 @@ class Release(SQLModel, table=True):
     version: str = text(primary_key=True)
 
 
+class WatchedPackage(SQLModel, table=True):
+    """A package with a single order's pass. Like a subscription it has a schedule, but it orders nothing."""
+
+    id: str = text(primary_key=True)
+    subject: str = text()
+    until: datetime = moment()
+    # active or cancelled
+    state: str = text(default="active")
+    pending: int = Field(default=1, index=True)
+
+
 class Verification(Owned, table=True):
     """An order, and how it ended."""
 
@@ -176,6 +187,10 @@ class Manifest(Owned, table=True):
     superseded_reason: str | None = text(default=None)
     revoked_at: datetime | None = moment(default=None)
     revoked_reason: str | None = text(default=None)
+    # For a single order: its WatchedPackage, its own version or tag there, and the newest if that is a later one.
+    watched_id: str | None = text(default=None, index=True)
+    release: str | None = text(default=None)
+    newer_version: str | None = text(default=None)
 
 
 class SearchTerm(SQLModel, table=True):

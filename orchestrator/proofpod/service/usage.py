@@ -24,7 +24,7 @@ def list_usage(session: Session, caller: Caller, after: str | None = None, limit
     query = select(UsageLine)
     if not caller.is_operator:
         query = query.where(UsageLine.organisation_id == caller.organisation_id)
-    return newest_first(session, query, UsageLine.id, after, limit)
+    return newest_first(session, query, after, limit)
 
 
 def csv_rows(lines: Iterable[UsageLine]) -> str:

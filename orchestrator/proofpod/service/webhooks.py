@@ -9,10 +9,10 @@ from sqlmodel import Session, col, select
 from standardwebhooks.webhooks import Webhook as Signer
 
 from proofpod.model.base import JsonObject
-from proofpod.service.accounts import Caller, lock_organisation, owned
+from proofpod.service.accounts import Caller, owned, require_room
 from proofpod.service.addresses import public_addresses
 from proofpod.service.columns import now
-from proofpod.service.errors import QuotaError, RefusalError
+from proofpod.service.errors import RefusalError
 from proofpod.service.paging import PAGE_SIZE, Page, newest_first
 from proofpod.service.settings import Settings
 from proofpod.service.tables import Delivery, Webhook
@@ -25,11 +25,9 @@ def create_webhook(session: Session, settings: Settings, caller: Caller, url: st
     if not url.startswith(("https://", "http://")):
         raise RefusalError("A webhook's URL starts with https:// or http://.")
     public_addresses(url, settings.allowed_hosts)
-    lock_organisation(session, caller.organisation_id)
-    if len(webhooks_of(session, caller.organisation_id)) >= settings.max_webhooks:
-        raise QuotaError(f"An organisation may have {settings.max_webhooks} webhooks.", "Delete one.")
     secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
     webhook = Webhook(organisation_id=caller.organisation_id, url=url, secret=secret)
+    require_room(session, webhook, ~col(Webhook.deleted), settings.max_webhooks, "webhooks", "Delete one.")
     session.add(webhook)
     return webhook
 
@@ -49,7 +47,7 @@ def list_deliveries(
     session: Session, caller: Caller, webhook_id: str, after: str | None = None, limit: int = PAGE_SIZE
 ) -> Page[Delivery]:
     query = select(Delivery).where(Delivery.webhook_id == owned(session, caller, Webhook, webhook_id).id)
-    return newest_first(session, query, Delivery.id, after, limit)
+    return newest_first(session, query, after, limit)
 
 
 def announce(session: Session, organisation_id: str, event: str, data: JsonObject) -> None:

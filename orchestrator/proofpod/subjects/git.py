@@ -41,7 +41,9 @@ def checkout(bench: Workbench, source: Source) -> tuple[Path, str]:
 
 
 def tags(bench: Workbench, source: Source) -> dict[str, datetime | None]:
-    argv = ["git", "ls-remote", "--tags", "--refs", "--sort=version:refname", "--", _address(bench, source)]
+    # The suffix puts v1.0.0-rc1 before v1.0.0.
+    argv = ["git", "-c", "versionsort.suffix=-", "ls-remote", "--tags", "--refs", "--sort=version:refname"]
+    argv += ["--", _address(bench, source)]
     result = bench.download(argv, settings.for_git(source.name))
     if result.exit_code:
         raise bench.failure(f"The tags of {source} could not be listed", result, _ADVICE)

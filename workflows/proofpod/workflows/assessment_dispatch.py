@@ -8,7 +8,7 @@ from datetime import timedelta
 from sqlalchemy import update
 from sqlmodel import select
 from temporalio import client as temporal
-from temporalio.common import Priority, WorkflowIDConflictPolicy
+from temporalio.common import Priority
 
 from proofpod.service.assessment_tables import Audit, AuditPlan, Probe
 from proofpod.service.tables import State
@@ -25,14 +25,7 @@ class AssessmentDispatcher(Dispatcher):
         for table, workflow in ((Audit, RunAudit), (Probe, RunProbe)):
             for row in await asyncio.to_thread(self._pending, table):
                 if row.state == State.QUEUED:
-                    await self.client.start_workflow(
-                        workflow.__name__,
-                        row.id,
-                        id=row.id,
-                        task_queue=CONTROL_QUEUE,
-                        id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-                        priority=Priority(priority_key=4, fairness_key=row.organisation_id),
-                    )
+                    await self._start(workflow, row.id, Priority(priority_key=4, fairness_key=row.organisation_id))
                 await asyncio.to_thread(self._clear, row)
 
     async def restore(self) -> None:

@@ -9,11 +9,11 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
 from proofpod.model.text import printable
-from proofpod.service import steps, subscriptions, uploads, webhooks
+from proofpod.service import packages, steps, subscriptions, uploads, webhooks
 from proofpod.service.addresses import remote_source
 from proofpod.service.columns import now
 from proofpod.service.context import Service
-from proofpod.service.tables import Delivery, Subscription, Webhook
+from proofpod.service.tables import Delivery, Subscription, WatchedPackage, Webhook
 from proofpod.workflows.contracts import Fault, Job, Releases, StepDone
 from proofpod.workflows.threads import sorted_errors
 
@@ -54,20 +54,28 @@ class Bookkeeping:
             steps.give_up(session, fault.id, fault.code, fault.message)
 
     @activity.defn
-    def subject_to_watch(self, subscription_id: str) -> str:
+    def subject_to_watch(self, watched_id: str) -> str:
         with self._transaction() as session:
-            return str(remote_source(session.get_one(Subscription, subscription_id).subject, self.service.settings))
+            watched = session.get(Subscription, watched_id) or session.get_one(WatchedPackage, watched_id)
+            return str(remote_source(watched.subject, self.service.settings))
 
     @activity.defn
     def note_releases(self, found: Releases) -> None:
+        watched_id = found.subscription_id
         with self._transaction() as session:
-            subscriptions.note_versions(session, self.service.settings, found.subscription_id, found.versions, now())
+            if watched_id.startswith(packages.PREFIX):
+                packages.note_versions(session, watched_id, found.versions, now())
+            else:
+                subscriptions.note_versions(session, self.service.settings, watched_id, found.versions, now())
 
     @activity.defn
     def note_watch_fault(self, fault: Fault) -> None:
         with self._transaction() as session:
-            subscription = session.get_one(Subscription, fault.id)
-            subscription.polled_at, subscription.poll_error = now(), printable(fault.message)
+            if subscription := session.get(Subscription, fault.id):
+                subscription.polled_at, subscription.poll_error = now(), printable(fault.message)
+            else:
+                # The watch of a package that is gone must still end.
+                packages.note_versions(session, fault.id, [], now())
 
     @activity.defn
     def deliver(self, delivery_id: str) -> None:

@@ -44,5 +44,6 @@ class Fault(BaseModel):
 
 
 class Releases(BaseModel):
+    # Or a watched package's.
     subscription_id: str
     versions: list[str]

@@ -101,7 +101,7 @@ class Verify:
 
 @workflow.defn
 class Watch:
-    """One look at a subscription. What is due follows from the database, so a missed look loses nothing."""
+    """One look at a subscription or a watched package. A missed look loses nothing: the database says what is due."""
 
     @workflow.run
     async def run(self, subscription_id: str) -> None:

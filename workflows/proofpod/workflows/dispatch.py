@@ -15,7 +15,7 @@ from temporalio.common import Priority, WorkflowIDConflictPolicy
 from temporalio.service import RPCError, RPCStatusCode
 
 from proofpod.service.context import Service
-from proofpod.service.tables import OPEN_STATES, Delivery, State, Subscription, Verification
+from proofpod.service.tables import OPEN_STATES, Delivery, State, Subscription, Verification, WatchedPackage
 from proofpod.workflows.contracts import CONTROL_QUEUE
 from proofpod.workflows.definitions import Deliver, Verify, Watch
 
@@ -40,7 +40,8 @@ class Dispatcher:
     async def dispatch(self) -> None:
         for table, tell in (
             (Verification, self._order),
-            (Subscription, self._subscription),
+            (Subscription, self._watch),
+            (WatchedPackage, self._watch),
             (Delivery, self._delivery),
         ):
             for row in await asyncio.to_thread(self._pending, table):
@@ -67,53 +68,51 @@ class Dispatcher:
             with _unless_gone():
                 await self.client.get_workflow_handle(order.id).cancel()
         elif order.state in OPEN_STATES:
-            await self.client.start_workflow(
-                Verify.run,
-                order.id,
-                id=order.id,
-                task_queue=CONTROL_QUEUE,
-                id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-                priority=priority_of(order),
-                start_signal="reviewed" if order.decision else None,
-            )
+            await self._start(Verify, order.id, priority_of(order), "reviewed" if order.decision else None)
 
-    async def _subscription(self, subscription: Subscription) -> None:
-        handle = self.client.get_schedule_handle(subscription.id)
-        if subscription.state == "cancelled":
+    async def _watch(self, watched: Subscription | WatchedPackage) -> None:
+        handle = self.client.get_schedule_handle(watched.id)
+        if watched.state == "cancelled":
             with _unless_gone():
                 await handle.delete()
             return
         with suppress(temporal.ScheduleAlreadyRunningError):
-            await self.client.create_schedule(subscription.id, self._schedule(subscription))
-        if subscription.state == "active":
+            await self.client.create_schedule(watched.id, self._schedule(watched))
+        if watched.state == "active":
             await handle.trigger(overlap=temporal.ScheduleOverlapPolicy.BUFFER_ONE)
 
-    def _schedule(self, subscription: Subscription) -> temporal.Schedule:
+    def _schedule(self, watched: Subscription | WatchedPackage) -> temporal.Schedule:
         seconds = self.service.settings.poll_seconds
+        owner = watched.organisation_id if isinstance(watched, Subscription) else "packages"
         every = timedelta(seconds=seconds)
         return temporal.Schedule(
             action=temporal.ScheduleActionStartWorkflow(
                 Watch.run,
-                subscription.id,
-                id=f"watch-{subscription.id}",
+                watched.id,
+                id=f"watch-{watched.id}",
                 task_queue=CONTROL_QUEUE,
-                priority=Priority(priority_key=4, fairness_key=subscription.organisation_id),
+                priority=Priority(priority_key=4, fairness_key=owner),
             ),
             spec=temporal.ScheduleSpec(
-                intervals=[temporal.ScheduleIntervalSpec(every, poll_offset(subscription.id, seconds))]
+                intervals=[temporal.ScheduleIntervalSpec(every, poll_offset(watched.id, seconds))]
             ),
             # The next look finds all that missed ones would have, so downtime ends with no rush to catch up.
             policy=temporal.SchedulePolicy(catchup_window=timedelta(seconds=10)),
         )
 
     async def _delivery(self, delivery: Delivery) -> None:
+        await self._start(Deliver, delivery.id, Priority(priority_key=5, fairness_key=delivery.webhook_id))
+
+    async def _start(self, workflow: type, row_id: str, priority: Priority, signal: str | None = None) -> None:
+        """Unless the row already has its workflow."""
         await self.client.start_workflow(
-            Deliver.run,
-            delivery.id,
-            id=delivery.id,
+            workflow.__name__,
+            row_id,
+            id=row_id,
             task_queue=CONTROL_QUEUE,
             id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-            priority=Priority(priority_key=5, fairness_key=delivery.webhook_id),
+            priority=priority,
+            start_signal=signal,
         )
 
 

@@ -16,6 +16,7 @@ from proofpod.model.result import Result
 from proofpod.reports.diff import Difference
 from proofpod.reports.diff_text import describe
 from proofpod.service import orders, results, uploads
+from proofpod.service.accounts import list_owned
 from proofpod.service.errors import RefusalError
 from proofpod.service.tables import OPEN_STATES, State, Verification
 
@@ -25,7 +26,7 @@ router = page_router()
 @router.get("/orders")
 def order_list(visit: Viewing, after: str | None = None) -> Response:
     with visit.service.transaction() as session:
-        page = orders.list_orders(session, visit.member, after)
+        page = list_owned(session, visit.member, Verification, after)
         return render(visit, "orders.html", page=page, standings=standings_of(session, visit, page.items))
 
 

@@ -29,6 +29,12 @@ def board(visit: Viewing, q: str = "", after: str | None = None) -> Response:
     return render(visit, "board.html", rows=rows, audited=audited, after=page.next, search=search)
 
 
+@router.get("/results/sha256:{digest}")
+def result_by_digest(visit: Viewing, digest: str) -> Response:
+    with visit.service.transaction() as session:
+        return redirect(f"/results/{results.published_by_digest(session, f'sha256:{digest}').id}")
+
+
 @router.get("/results/{result_id}")
 def result_page(visit: Viewing, result_id: str) -> Response:
     caller = visit.caller

@@ -9,8 +9,10 @@ from proofpod.api.pages.results import profile_text
 from proofpod.api.pages.visit import Posting, Viewing, Visit
 from proofpod.model.errors import UsageError
 from proofpod.model.profile import Profile
-from proofpod.service import orders, subscriptions
+from proofpod.service import subscriptions
+from proofpod.service.accounts import list_owned, owned
 from proofpod.service.errors import RefusalError
+from proofpod.service.tables import Subscription, Verification
 
 router = page_router()
 
@@ -34,8 +36,8 @@ def subscribe(visit: Posting) -> Response:
 @router.get("/subscriptions/{subscription_id}")
 def subscription_page(visit: Viewing, subscription_id: str, after: str | None = None) -> Response:
     with visit.service.transaction() as session:
-        subscription = subscriptions.get_subscription(session, visit.member, subscription_id)
-        page = orders.list_orders(session, visit.member, after, subscription_id=subscription.id)
+        subscription = owned(session, visit.member, Subscription, subscription_id)
+        page = list_owned(session, visit.member, Verification, after, subscription_id=subscription.id)
         standings = standings_of(session, visit, page.items)
     profile = profile_text(Profile.model_validate(subscription.profile))
     return render(
@@ -54,5 +56,5 @@ def change(visit: Posting, subscription_id: str) -> Response:
 
 def _listing(visit: Visit, after: str | None, error: UsageError | ValidationError | None = None) -> Response:
     with visit.service.transaction() as session:
-        page = subscriptions.list_subscriptions(session, visit.member, after)
+        page = list_owned(session, visit.member, Subscription, after)
     return render(visit, "subscriptions.html", error, page=page)

@@ -5,13 +5,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body
 
-from proofpod.api.access import After, AnyReader, Limit, TheCaller, TheService
-from proofpod.api.views import Listing, Row
+from proofpod.api.access import AnyReader, TheCaller, TheService
+from proofpod.api.listings import add_listing
+from proofpod.api.views import Row
 from proofpod.audit.report import Report
-from proofpod.service import assessments, audits, plans
+from proofpod.service import audits, plans
 from proofpod.service.assessment_tables import Audit
 from proofpod.service.columns import now
-from proofpod.service.paging import PAGE_SIZE
 
 router = APIRouter(prefix="/v1", tags=["audits"])
 
@@ -41,12 +41,7 @@ def order_audit(
         return AuditView.model_validate(audits.order_audit(session, service.settings, caller, subject, public=publish))
 
 
-@router.get("/audits")
-def list_audits(
-    service: TheService, caller: TheCaller, after: After = None, limit: Limit = PAGE_SIZE
-) -> Listing[AuditView]:
-    with service.transaction() as session:
-        return Listing[AuditView].model_validate(assessments.list_own(session, caller, Audit, after, limit))
+add_listing(router, "/audits", Audit, AuditView)
 
 
 @router.get("/audits/{id}")

@@ -5,13 +5,14 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Query, Response
 
-from proofpod.api.access import After, Limit, TheCaller, TheService
-from proofpod.api.views import Listing, Row
+from proofpod.api.access import TheCaller, TheService
+from proofpod.api.listings import add_listing
+from proofpod.api.views import Row
 from proofpod.model.base import JsonObject
 from proofpod.review.policy import parse_policy
 from proofpod.service import policies
+from proofpod.service.assessment_tables import PolicyVersion
 from proofpod.service.errors import RefusalError
-from proofpod.service.paging import PAGE_SIZE
 
 router = APIRouter(prefix="/v1", tags=["policy"])
 
@@ -43,9 +44,4 @@ def export_policy(
         return Response(policies.get_policy(session, caller, version).document, media_type="application/json")
 
 
-@router.get("/policy/versions")
-def list_policy_versions(
-    service: TheService, caller: TheCaller, after: After = None, limit: Limit = PAGE_SIZE
-) -> Listing[PolicyVersionView]:
-    with service.transaction() as session:
-        return Listing[PolicyVersionView].model_validate(policies.list_versions(session, caller, after, limit))
+add_listing(router, "/policy/versions", PolicyVersion, PolicyVersionView)

@@ -4,13 +4,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from proofpod.api.access import After, Limit, TheCaller, TheService
-from proofpod.api.views import Listing, Row
+from proofpod.api.access import TheCaller, TheService
+from proofpod.api.listings import add_listing
+from proofpod.api.views import Row
 from proofpod.probing import ProbeReport
-from proofpod.service import accounts, assessments, probes
+from proofpod.service import accounts, probes
 from proofpod.service.assessment_tables import Probe
 from proofpod.service.errors import NotFoundError
-from proofpod.service.paging import PAGE_SIZE
 
 router = APIRouter(prefix="/v1", tags=["probes"])
 
@@ -39,12 +39,7 @@ def order_probe(service: TheService, caller: TheCaller, request: probes.ProbeReq
         return ProbeView.model_validate(probes.order_probe(session, service.settings, caller, request))
 
 
-@router.get("/probes")
-def list_probes(
-    service: TheService, caller: TheCaller, after: After = None, limit: Limit = PAGE_SIZE
-) -> Listing[ProbeView]:
-    with service.transaction() as session:
-        return Listing[ProbeView].model_validate(assessments.list_own(session, caller, Probe, after, limit))
+add_listing(router, "/probes", Probe, ProbeView)
 
 
 @router.get("/probes/{id}")

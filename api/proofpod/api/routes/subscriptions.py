@@ -5,11 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, Body
 
 from proofpod.api.access import After, Limit, TheCaller, TheService
+from proofpod.api.listings import add_listing
 from proofpod.api.views import DeliveryView, Listing, NewWebhook, SubscriptionView, VerificationView, WebhookView
-from proofpod.service import orders, subscriptions, webhooks
-from proofpod.service.accounts import Caller
+from proofpod.service import subscriptions, webhooks
+from proofpod.service.accounts import Caller, list_owned, owned
 from proofpod.service.context import Service
 from proofpod.service.paging import PAGE_SIZE
+from proofpod.service.tables import Subscription, Verification
 
 router = APIRouter(prefix="/v1", tags=["subscriptions"])
 
@@ -20,18 +22,13 @@ def subscribe(service: TheService, caller: TheCaller, terms: subscriptions.Subsc
         return SubscriptionView.model_validate(subscriptions.subscribe(session, service.settings, caller, terms))
 
 
-@router.get("/subscriptions")
-def list_subscriptions(
-    service: TheService, caller: TheCaller, after: After = None, limit: Limit = PAGE_SIZE
-) -> Listing[SubscriptionView]:
-    with service.transaction() as session:
-        return Listing[SubscriptionView].model_validate(subscriptions.list_subscriptions(session, caller, after, limit))
+add_listing(router, "/subscriptions", Subscription, SubscriptionView)
 
 
 @router.get("/subscriptions/{id}")
 def get_subscription(service: TheService, caller: TheCaller, id: str) -> SubscriptionView:
     with service.transaction() as session:
-        return SubscriptionView.model_validate(subscriptions.get_subscription(session, caller, id))
+        return SubscriptionView.model_validate(owned(session, caller, Subscription, id))
 
 
 @router.get("/subscriptions/{id}/verifications")
@@ -39,8 +36,9 @@ def list_runs(
     service: TheService, caller: TheCaller, id: str, after: After = None, limit: Limit = PAGE_SIZE
 ) -> Listing[VerificationView]:
     with service.transaction() as session:
-        subscriptions.get_subscription(session, caller, id)
-        return Listing[VerificationView].model_validate(orders.list_orders(session, caller, after, limit, id))
+        owned(session, caller, Subscription, id)
+        runs = list_owned(session, caller, Verification, after, limit, subscription_id=id)
+        return Listing[VerificationView].model_validate(runs)
 
 
 @router.post("/subscriptions/{id}/pause")

@@ -10,12 +10,12 @@ from fastapi import APIRouter, Header, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
-from proofpod.api.access import After, Limit, TheCaller, TheService
-from proofpod.api.views import Listing, UploadView, VerificationView
+from proofpod.api.access import TheCaller, TheService
+from proofpod.api.listings import add_listing
+from proofpod.api.views import UploadView, VerificationView
 from proofpod.service import orders, uploads
 from proofpod.service.accounts import Caller
 from proofpod.service.context import Service
-from proofpod.service.paging import PAGE_SIZE
 from proofpod.service.tables import OPEN_STATES, Event, Verification
 
 router = APIRouter(prefix="/v1", tags=["orders"])
@@ -57,12 +57,7 @@ def place_order(
         return VerificationView.model_validate(placed)
 
 
-@router.get("/verifications")
-def list_orders(
-    service: TheService, caller: TheCaller, after: After = None, limit: Limit = PAGE_SIZE
-) -> Listing[VerificationView]:
-    with service.transaction() as session:
-        return Listing[VerificationView].model_validate(orders.list_orders(session, caller, after, limit))
+add_listing(router, "/verifications", Verification, VerificationView)
 
 
 @router.get("/verifications/{id}")
