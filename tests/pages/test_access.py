@@ -7,6 +7,7 @@ from sqlalchemy import update
 
 from proofpod.api.pages import orders, results, reviews, sign_in, subscriptions
 from proofpod.manifests.keys import public_pem
+from proofpod.manifests.record import manifest_digest
 from proofpod.service import accounts
 from proofpod.service.columns import now
 from proofpod.service.subscriptions import note_versions
@@ -124,10 +125,14 @@ def test_a_result_link_checks_until_it_is_revoked(site, tmp_path, monkeypatch):
     result = site.finish(site.order(key := site.new_key(), publish=True))
 
     def check(path):
-        ran = proofpod("check", site.url + path, "--key", tmp_path / "issuer.pem", "--service", site.url, "--json")
+        ran = proofpod("check", site.url + path, "--key", tmp_path / "issuer.pem", "--json")
         return ran.code, ran.json()["checks"]["log"]["status"], ran.json()["checks"]["revocation"]["status"]
 
     assert check(f"/results/{result}") == check(f"/v1/verifications/{result}/manifest") == (0, "ok", "ok")
+    digest = manifest_digest(site.client().get(f"/results/{result}/manifest.json").content)
+    assert check(f"/results/{digest}") == (0, "ok", "ok")
+    private = site.client(key).get(f"/results/{site.finish(site.order(key))}/manifest.json").content
+    assert site.client().get(f"/results/{manifest_digest(private)}").status_code == 404
     reviewer = site.client(site.new_key("reviewer"))
     assert post(reviewer, f"/results/{result}/revoke", reason="Withdrawn.").status_code == 303
     assert ">revoked<" in reviewer.get(f"/results/{result}/badge.svg").text

@@ -49,7 +49,7 @@ def test_no_route_gives_another_organisation_anything(desk):
             reply = client.request(method, url, json=BODY)
             assert not any(secret in reply.text for secret in secrets), (method, path)
             assert "{id}" not in path or reply.status_code in (401, 403, 404), (method, path)
-        if method == "get" and "{id}" in path and not path.endswith("/diff"):
+        if method == "get" and "{id}" in path and not path.endswith(("/diff", "/upload")):
             assert owner.get(url).status_code == 200, path
     assert other.post("/v1/verifications", json={"subject": uploaded}).status_code == 404
     assert other.post("/v1/keys", json={"role": "admin", "organisation_id": key["organisation_id"]}).status_code == 404

@@ -51,7 +51,7 @@ def test_submit_watch_download_check_and_revoke(live, tmp_path, monkeypatch):
     assert (checked.code, "revoked" in checked.out) == (1, True)
 
 
-def test_a_failing_result_waits_for_its_reviewer(live):
+def test_a_failing_result_waits_for_its_reviewer_and_a_stranger_replays_it(live, tmp_path, monkeypatch):
     client = live.client(live.new_key())
     order_id = order(client, upload(client, packed(notes_server(broken=True))), review=True)
     base = f"/v1/verifications/{order_id}"
@@ -60,6 +60,14 @@ def test_a_failing_result_waits_for_its_reviewer(live):
     live.client().post(f"{base}/review", json={"decision": "confirm", "reason": "It is so."}).raise_for_status()
     assert settled(client, order_id)["verdict"] == "fail"
     assert client.get(f"{base}/manifest").status_code == 200
+    monkeypatch.setenv("PROOFPOD_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    client.post(f"{base}/publish").raise_for_status()
+    assert live.client(live.new_key()).get(f"{base}/upload").status_code == 404
+    replay = ["replay", f"{live.url}/results/{order_id}", client.get(f"{base}/result").json()["findings"][0]["id"]]
+    assert "give --artifact" in proofpod(*replay).err
+    (tmp_path / "tested.tgz").write_bytes(client.get(f"{base}/upload").content)
+    assert proofpod(*replay, "--artifact", tmp_path / "tested.tgz", "--json").json()["reproduced"]
 
 
 def test_a_broken_release_gives_one_run_a_webhook_and_a_red_badge(live, host):
@@ -77,7 +85,10 @@ def test_a_broken_release_gives_one_run_a_webhook_and_a_red_badge(live, host):
 
     assert settled(client, eventually(runs, "the first run")[0]["id"])["verdict"].startswith("pass")
     assert "#b3261e" not in live.client(None).get(f"{base}/badge.svg").text
+    single = order(live.client(), "npm:notes", publish=True)
+    assert settled(live.client(), single)["verdict"].startswith("pass")
     host.publish("1.1.0", broken=True)
+    eventually(lambda: ">outdated<" in live.client(None).get(f"/results/{single}/badge.svg").text, "a lapsed badge")
     second = settled(client, eventually(lambda: runs()[:-1], "the second run")[0]["id"])
     assert (second["subject"], second["verdict"]) == ("npm:notes@1.1.0", "fail")
     assert "#b3261e" in live.client(None).get(f"{base}/badge.svg").text

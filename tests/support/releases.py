@@ -58,6 +58,7 @@ def packed(files):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
+        self.server.open.wait(600)
         body = self.server.pages.get(self.path)
         if self.path.startswith("/notes.git/") and (file := self.server.git_file(self.path)):
             body = file.read_bytes()
@@ -86,6 +87,9 @@ class Host(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.pages, self.asked, self.refused, self.taken = {}, [], set(), []
         self.moved, self.repository = {}, None
+        # Cleared, it keeps every request waiting.
+        self.open = threading.Event()
+        self.open.set()
 
     def publish(self, version, *, broken=False):
         files = notes_server(version, broken=broken)

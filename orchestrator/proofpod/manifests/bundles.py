@@ -1,6 +1,7 @@
 """A bundle is a flat zip of one manifest, its evidence and any receipt. It holds no key."""
 
 import os
+import shutil
 import zipfile
 import zlib
 from pathlib import Path
@@ -44,6 +45,15 @@ class BundleSource:
             return None
         except _ZIP_ERRORS:
             return "damaged"
+
+    def extract(self, names: list[str], folder: Path) -> None:
+        """Those that it has of these names, which the caller chose."""
+        try:
+            for name in set(names) & set(self._zip.namelist()):
+                with self._zip.open(name) as member, (folder / name).open("wb") as file:
+                    shutil.copyfileobj(member, file)
+        except _ZIP_ERRORS as error:
+            raise UsageError(f"The bundle cannot be unpacked: {error}.", _ASK_AGAIN) from error
 
     def unsigned(self, signed: set[str]) -> list[str]:
         return sorted(set(self._zip.namelist()) - signed - {MANIFEST_FILE, RECEIPT_FILE})

@@ -55,6 +55,12 @@ def open_link(link: str) -> Iterator[Source]:
             yield source
 
 
+def service_of(link: str) -> str | None:
+    """The service that a link to one of its results names. A copy kept elsewhere names none."""
+    found = re.match(r"([^?#]+?)/(results|v1/verifications)/(ver_|sha256:)[0-9a-f]+([/?#]|$)", link.strip())
+    return found and found[1]
+
+
 def _parse(text: str) -> httpx.URL:
     try:
         url = httpx.URL(text.strip())

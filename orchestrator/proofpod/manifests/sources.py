@@ -1,9 +1,9 @@
-"""Where a manifest and its evidence are read from: a folder, or a bundle, which is never extracted."""
+"""Where a manifest and its evidence are read from: a folder, a bundle or a link."""
 
 import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -54,6 +54,19 @@ def digest_stream(stream: IO[bytes]) -> str:
 def digest_path(path: Path) -> str:
     with _open(path) as file:
         return digest_stream(file)
+
+
+def is_link(name: str) -> bool:
+    return name.lower().startswith(("http://", "https://"))
+
+
+def open_named(name: str) -> AbstractContextManager[Source]:
+    """Takes a link too."""
+    if not is_link(name):
+        return open_source(Path(name))
+    from proofpod.manifests.remote import open_link
+
+    return open_link(name)
 
 
 @contextmanager

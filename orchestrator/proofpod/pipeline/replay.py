@@ -1,12 +1,19 @@
 """Runs a result folder's plan again, against the very same artifact."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from pydantic import ValidationError
 
 from proofpod.judging.settling import settle
 from proofpod.judging.suspects import Reading
+from proofpod.manifests.bundles import BundleSource
+from proofpod.manifests.claims import RESULT_FILE
+from proofpod.manifests.sources import open_named
 from proofpod.model.artifact import Artifact
 from proofpod.model.errors import SubjectUnavailableError, UsageError
 from proofpod.model.order import Dossier, Order
@@ -20,6 +27,7 @@ from proofpod.pipeline.stages import Stages
 from proofpod.reports.folder import NOT_A_RESULT, read_result
 from proofpod.store import BlobStore
 from proofpod.subjects import resolve
+from proofpod.subjects.source import ARCHIVE_SUFFIXES
 
 _NEEDED = ("plan.json", "history.jsonl", "artifact.json", "sbom.json")
 
@@ -30,8 +38,21 @@ class Recorded:
     plan: Plan
 
 
-def load_recorded(folder: Path, stages: Stages) -> Recorded:
-    """Copies the folder's evidence into the store, and fetches the artifact again if the store lacks it."""
+@contextmanager
+def result_folder(name: str) -> Iterator[Path]:
+    """Takes a folder, a bundle or a result link."""
+    if os.path.isdir(name):
+        yield Path(name)
+        return
+    with open_named(name) as source, TemporaryDirectory(prefix="proofpod-replay-") as folder:
+        if not isinstance(source, BundleSource):
+            raise UsageError(f"{name} holds no evidence.", "Give a result's folder, its bundle or its page.")
+        source.extract([RESULT_FILE, *_NEEDED], Path(folder))
+        yield Path(folder)
+
+
+def load_recorded(folder: Path, stages: Stages, files: Path | None = None) -> Recorded:
+    """Copies the evidence into the store. If that lacks the artifact, it is made again from `files` or its source."""
     result, store = read_result(folder), stages.store
     for name in _NEEDED:
         _take(folder / name, result.evidence.get(name), store)
@@ -41,8 +62,14 @@ def load_recorded(folder: Path, stages: Stages) -> Recorded:
     except ValidationError as error:
         raise UsageError(f"The plan in {folder} cannot be read: {error.errors()[0]['msg']}.", NOT_A_RESULT) from error
     if not store.has(subject.digest):
+        source = str(files.absolute()) if files else subject.source
+        is_local = ":" not in source and (source.startswith("/") or source.lower().endswith(ARCHIVE_SUFFIXES))
+        if is_local and not files and not os.path.exists(source):
+            raise SubjectUnavailableError(
+                f"This result is of {source}, which no registry has.", "Get it from its owner, and give --artifact."
+            )
         again = resolve(
-            subject.source,
+            source,
             runtime=result.profile.runtime,
             as_of=subject.dependencies_as_of,
             backend=stages.backend,
@@ -51,7 +78,7 @@ def load_recorded(folder: Path, stages: Stages) -> Recorded:
         )
         if again.subject.digest != subject.digest:
             raise SubjectUnavailableError(
-                f"{subject.source} now resolves to {again.subject.digest}, not to {subject.digest}, which was tested.",
+                f"{source} now resolves to {again.subject.digest}, not to {subject.digest}, which was tested.",
                 "Verify it afresh, and compare the two with `proofpod diff`.",
             )
     return Recorded(result, plan)

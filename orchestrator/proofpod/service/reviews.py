@@ -2,13 +2,13 @@
 
 from typing import Literal
 
-from sqlmodel import Session, col, func, select
+from sqlmodel import Session, col, select
 
 from proofpod.model.result import Result
 from proofpod.service import corrections, orders
-from proofpod.service.accounts import Caller, lock_organisation
+from proofpod.service.accounts import Caller, require_room
 from proofpod.service.columns import now
-from proofpod.service.errors import ConflictError, NotFoundError, QuotaError, RefusalError
+from proofpod.service.errors import ConflictError, NotFoundError, RefusalError
 from proofpod.service.paging import PAGE_SIZE
 from proofpod.service.results import get_manifest
 from proofpod.service.settings import Settings
@@ -50,15 +50,11 @@ def dispute(
         raise NotFoundError("This result has no such finding.")
     if manifest.superseded_by:
         raise ConflictError("This result was superseded.", "Dispute the newer one.")
-    lock_organisation(session, caller.organisation_id)
-    waiting = (
-        select(func.count()).select_from(Dispute).filter_by(organisation_id=caller.organisation_id, resolved_at=None)
-    )
-    if session.exec(waiting).one() >= MAX_OPEN_DISPUTES:
-        raise QuotaError(f"An organisation may have {MAX_OPEN_DISPUTES} open disputes.")
     row = Dispute(
         organisation_id=caller.organisation_id, verification_id=manifest.id, finding=finding, reason=_reason(reason)
     )
+    is_open = col(Dispute.resolved_at).is_(None)
+    require_room(session, row, is_open, MAX_OPEN_DISPUTES, "open disputes", "Wait for a reviewer to answer one.")
     session.add(row)
     return row
 

@@ -11,6 +11,11 @@ router = page_router()
 _NOT_EVIDENCE = {BUNDLE_FILE: results.bundle, MANIFEST_FILE: results.manifest, RECEIPT_FILE: results.receipt}
 
 
+@router.get("/results/{result_id}/upload")
+def upload(visit: Viewing, result_id: str) -> Response:
+    return results.uploaded(visit.service, visit.member, result_id)
+
+
 @router.get("/results/{result_id}/{name}")
 def download(visit: Viewing, result_id: str, name: str) -> Response:
     if name in _NOT_EVIDENCE:

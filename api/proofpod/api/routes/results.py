@@ -15,12 +15,12 @@ from proofpod.manifests.claims import RECEIPT_FILE, RESULT_FILE
 from proofpod.manifests.signing import result_bytes
 from proofpod.model.result import Result
 from proofpod.reports.folder import write_results
-from proofpod.service import log, orders, results
+from proofpod.service import log, orders, results, uploads
 from proofpod.service.accounts import Caller
 from proofpod.service.context import Service
 from proofpod.service.errors import NotFoundError
 from proofpod.service.paging import PAGE_SIZE
-from proofpod.service.tables import Manifest
+from proofpod.service.tables import Manifest, Upload
 from proofpod.store.blobs import CHUNK_BYTES
 
 router = APIRouter(prefix="/v1", tags=["results"])
@@ -103,6 +103,17 @@ def bundle(service: TheService, reader: AnyReader, id: str) -> Response:
         write_results(store.load(signed.result, Result), store.get(signed.digest), store, Path(name))
         Path(name, RECEIPT_FILE).write_bytes(proof)
         return _download(write_bundle(Path(name)).open("rb"), f"{signed.id}.zip")
+
+
+@router.get("/verifications/{id}/upload", response_class=Response, responses={200: {"content": {_BYTES: {}}}})
+def uploaded(service: TheService, caller: TheCaller, id: str) -> Response:
+    """The archive that was tested, which a replay needs. Publishing a result does not publish it."""
+    with service.transaction() as session:
+        subject = orders.get_order(session, caller, id).subject
+        if not subject.startswith(uploads.PREFIX):
+            raise NotFoundError("This verification is not of an upload.")
+        upload = session.get_one(Upload, subject.removeprefix(uploads.PREFIX))
+    return _download(service.store.open(upload.digest), upload.filename)
 
 
 def _result(service: Service, reader: Caller | None, order_id: str) -> Result:

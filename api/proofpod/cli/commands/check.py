@@ -22,7 +22,8 @@ def check(
         typer.Option(metavar="PUBLIC_KEY", help="The PEM file of an issuer whom you trust. Repeat it for each key."),
     ] = None,
     service: Annotated[
-        str | None, typer.Option(metavar="URL", help="Ask the issuing service about revocation, and check its log.")
+        str | None,
+        typer.Option(metavar="URL", help="Ask the issuing service about revocation and its log. Default: a link's."),
     ] = None,
     at: Annotated[str | None, typer.Option(metavar="DATE", help="Judge validity at this date or time (UTC).")] = None,
     artifact: Annotated[
@@ -34,16 +35,17 @@ def check(
     from proofpod.manifests.checking import check_manifest
     from proofpod.manifests.keys import read_public_key
     from proofpod.manifests.probes import check_probe
-    from proofpod.manifests.sources import open_source
+    from proofpod.manifests.sources import is_link, open_named
     from proofpod.manifests.standing import PublicRecord
 
     moment = None if at is None else _moment(at)
     trusted = [read_public_key(path) for path in key or []]
-    is_link = manifest.lower().startswith(("http://", "https://"))
-    if is_link or service is not None:
+    if is_link(manifest) or service is not None:
         from proofpod.manifests import remote
+
+        service = remote.service_of(manifest) if service is None else service
     online = None if service is None else remote.RemoteService(service)
-    with remote.open_link(manifest) if is_link else open_source(Path(manifest)) as source:
+    with open_named(manifest) as source:
         record = PublicRecord(trusted, source.receipt, online)
         probe = check_probe(source, trusted, moment, artifact) if source.may_be_probe else None
         report = probe or check_manifest(

@@ -11,21 +11,25 @@ from proofpod.model.errors import Exit
 
 
 def replay(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")],
+    name: Annotated[str, typer.Argument(metavar="DIR", help="A result folder, a bundle or a result link.")],
     finding_id: Annotated[str | None, typer.Argument(metavar="[FINDING]", help="Default: the whole plan.")] = None,
+    artifact: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The archive or folder that was tested, if no registry has it.")
+    ] = None,
     backend: BackendOption = BackendName.auto,
     as_json: JsonFlag = False,
 ) -> None:
     """Run a finding, or the whole plan, again. Exits 1 if a finding comes back, and 5 if the one named does not."""
     from proofpod.pipeline.direct import local_store
-    from proofpod.pipeline.replay import load_recorded, replay_finding, replay_plan
+    from proofpod.pipeline.replay import load_recorded, replay_finding, replay_plan, result_folder
     from proofpod.pipeline.stages import Stages
     from proofpod.reports.terminal import print_summary
     from proofpod.reports.wording import call_text, place
     from proofpod.sandboxes.choice import choose_backend
 
-    stages = Stages(local_store(), choose_backend(backend.value, progress))
-    recorded = load_recorded(folder, stages)
+    with result_folder(name) as folder:
+        stages = Stages(local_store(), choose_backend(backend.value, progress))
+        recorded = load_recorded(folder, stages, artifact)
     progress(f"Replaying against {recorded.result.subject.purl}")
     if finding_id:
         finding = replay_finding(recorded, finding_id, stages)
