@@ -46,6 +46,7 @@ def project(dependency, **fields):
     return {"a.js": "", "package.json": {"name": "a", "bin": "a.js", "dependencies": {"notes": dependency}, **fields}}
 
 
+@pytest.mark.slow
 def test_no_dependency_reaches_a_private_host_until_it_is_allowed(registry, private, guarded, resolve, folder):
     archive = f"{private.url}/notes-1.0.0.tgz"
     locked = {"": {"dependencies": {"notes": "1"}}, "node_modules/notes": {"version": "1.0.0", "resolved": archive}}
