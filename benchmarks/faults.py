@@ -18,7 +18,8 @@ from temporalio.client import Client
 from temporalio.service import RPCError
 
 # How long a fault waits for its moment.
-PATIENCE = 25
+PATIENCE = 60
+_OVER = threading.Event()
 _RPC_TIMEOUT = timedelta(seconds=5)
 # Each stage, and how many outputs an order has when that stage is next. Three seeds give three.
 STAGES = {"resolve": (0,), "explore": (1,), "plan": (2,), "run": (3, 4, 5), "confirm": (6,), "conclude": (7,)}
@@ -51,9 +52,8 @@ def all_faults():
 
 def _moments(pause):
     deadline = time.monotonic() + PATIENCE
-    while time.monotonic() < deadline:
+    while time.monotonic() < deadline and not _OVER.wait(pause):
         yield
-        time.sleep(pause)
 
 
 def kill_in_stage(site, stage):
@@ -70,7 +70,7 @@ def kill_in_stage(site, stage):
 
     async def strike(database):
         client = await Client.connect(f"127.0.0.1:{site.temporal_port}")
-        for _ in _moments(0.05):
+        for _ in _moments(0.1):
             for order_id in at_stage(database):
                 workflow = client.get_workflow_handle(order_id)
                 if holder := await holder_of(workflow):
@@ -150,20 +150,21 @@ def fill_blob_store(site):
 @contextmanager
 def striking(site, struck, pause):
     """Deals the faults in rounds, each in random order, but first those that have struck least."""
-    stop, faults = threading.Event(), all_faults()
+    faults = all_faults()
+    _OVER.clear()
 
     def deal():
-        while not stop.is_set():
+        while not _OVER.is_set():
             for name in sorted(faults, key=lambda name: (struck[name], random.random())):
-                if not stop.is_set() and faults[name](site):
+                if not _OVER.is_set() and faults[name](site):
                     struck[name] += 1
                     print(f"       {name}", flush=True)
-                    stop.wait(random.uniform(0, 2 * pause))
+                    _OVER.wait(random.uniform(0, 2 * pause))
 
     with ThreadPoolExecutor(1) as pool:
         dealing = pool.submit(deal)
         try:
             yield
         finally:
-            stop.set()
+            _OVER.set()
         dealing.result()

@@ -1,6 +1,6 @@
 """Measures the service under load, as ratios within one run. Use an idle machine.
 
-python benchmarks/load.py [reads] [throughput] [subscriptions] [--orders N] [--subscriptions N] [--poll-seconds N]
+python benchmarks/load.py [reads] [throughput] [subscriptions] [--orders N] [--subscriptions N] [--watch-seconds N]
 """
 
 import argparse
@@ -12,6 +12,7 @@ import subprocess
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 from installation import PROOFPOD, ask, ended, fresh_server, installation, place, report, run_parts
 
@@ -25,6 +26,7 @@ from proofpod.service.database import migrate
 from proofpod.service.settings import Settings
 from proofpod.service.tables import Subscription
 from proofpod.subjects import list_versions
+from proofpod.subjects.guard import guard_downloads
 from proofpod.workflows import temporal
 from proofpod.workflows.dispatch import BATCH, Dispatcher
 from tests.support.releases import running_host
@@ -32,11 +34,12 @@ from tests.support.service import ADMIN_KEY
 from tests.support.site import Site
 
 FEW, MANY, SAMPLES = 1000, 100_000, 60
-WINDOW_SECONDS = 30
+WINDOW_SECONDS, LISTING_LAG_SECONDS = 30, 10
+LOOKS = "WorkflowType = 'Watch'"
 
 
-def open_service(site, **more):
-    return Service.open(Settings(database_url=site.database_url, blob_url=site.settings["PROOFPOD_BLOB_URL"], **more))
+def open_service(site):
+    return Service.open(Settings(database_url=site.database_url, blob_url=site.settings["PROOFPOD_BLOB_URL"]))
 
 
 def copy_name(number):
@@ -146,7 +149,7 @@ def seconds_for_a_look():
     with running_host() as host:
         host.publish("1.0.0")
         os.environ["npm_config_registry"] = host.url  # noqa: SIM112
-        backend = choose_backend("local")
+        backend = guard_downloads(choose_backend("local"), [])
         list_versions("npm:notes", backend)
         began = time.monotonic()
         for _ in range(5):
@@ -155,38 +158,53 @@ def seconds_for_a_look():
 
 
 def subscriptions(arguments):
-    """Gives each its schedule in a real Temporal, and waits until Temporal has started a look for every one.
+    """Gives each its schedule in a real Temporal, asks when each is due, and watches the looks start.
 
     No worker takes the looks, so each subscription starts just one.
     """
-    count, interval = arguments.subscriptions, arguments.poll_seconds
+    count = arguments.subscriptions
     with installation() as site:
-        service = open_service(site, poll_seconds=interval)
+        service = open_service(site)
         migrate(service.engine)
         with service.transaction() as session:
             accounts.bootstrap(session, ADMIN_KEY)
             # Subscribing also looks at once, unless it is paused. That look is no part of the schedule.
             terms = {"organisation_id": accounts.OPERATOR, "tier": "sprint", "profile": {}, "state": "paused"}
             session.add_all(Subscription(subject=f"npm:notes-{n}", **terms) for n in range(count))
-        starts = asyncio.run(first_looks(service, site.settings["PROOFPOD_TEMPORAL_ADDRESS"], count))
-        print(f"       Temporal took {site.processes['temporal'].core_seconds():.0f} core-seconds")
-    print(f"       one look takes {seconds_for_a_look():.2f} s")
-    peak = max(Counter(int(moment.timestamp()) // WINDOW_SECONDS for moment in starts).values())
+        address = site.settings["PROOFPOD_TEMPORAL_ADDRESS"]
+        due, owed, started = asyncio.run(watch_looks(service, address, count, arguments.watch_seconds))
+    interval = service.settings.poll_seconds
     even = count * WINDOW_SECONDS / interval
-    said = f"the busiest {WINDOW_SECONDS} s hold {peak} looks, {peak / even:.2f} times an even share (target 2)"
-    return all([report(f"{len(starts)} of {count} fell due", len(starts) == count), report(said, peak <= 2 * even)])
+
+    def spread(what, seconds):
+        peak = max(Counter(int(each) // WINDOW_SECONDS for each in seconds).values(), default=0)
+        said = f"{what}: the busiest {WINDOW_SECONDS} s hold {peak}, {peak / even:.2f} times an even share (target 2)"
+        return report(said, 0 < peak <= 2 * even)
+
+    met = [
+        spread(f"{len(due)} schedules, over their whole interval", (each.timestamp() % interval for each in due)),
+        spread(f"{len(started)} looks started", (each.timestamp() for each in started.values())),
+        report(f"of {len(owed)} due while watched, {len(owed - started.keys())} did not start", owed <= started.keys()),
+    ]
+    print(f"       one look takes {seconds_for_a_look():.2f} s")
+    return all(met)
 
 
-async def first_looks(service, address, count):
+async def watch_looks(service, address, count, seconds):
+    """When each schedule is due, the looks that were due in those seconds, and when each look started."""
     client = await temporal.connect(service.settings, address)
     began = time.monotonic()
     for _ in range(math.ceil(count / BATCH)):
         await Dispatcher(service, client).dispatch()
     print(f"       scheduled {count / (time.monotonic() - began):.0f} a second", flush=True)
-    looks, deadline = "WorkflowType = 'Watch'", time.monotonic() + service.settings.poll_seconds + 60
-    while (await client.count_workflows(looks)).count < count and time.monotonic() < deadline:
-        await asyncio.sleep(10)
-    return [each.start_time async for each in client.list_workflows(looks)]
+    first, interval = now(), timedelta(seconds=service.settings.poll_seconds)
+    await asyncio.sleep(seconds + LISTING_LAG_SECONDS)
+    started = {each.id[: -len("-2000-01-01T00:00:00Z")]: each.start_time async for each in client.list_workflows(LOOKS)}
+    listed = await client.list_schedules()
+    due = {f"watch-{each.id}": each.info.next_action_times[0] async for each in listed}
+    assert len(due) == count, f"Temporal lists {len(due)} schedules"
+    owed = {name for name, moment in due.items() if (moment - first) % interval <= timedelta(seconds=seconds)}
+    return list(due.values()), owed, started
 
 
 if __name__ == "__main__":
@@ -194,5 +212,5 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*")
     parser.add_argument("--orders", type=int, default=20)
     parser.add_argument("--subscriptions", type=int, default=10_000)
-    parser.add_argument("--poll-seconds", type=int, default=Settings().poll_seconds)
+    parser.add_argument("--watch-seconds", type=int, default=120, help="900 sees every subscription fall due.")
     run_parts((reads, throughput, subscriptions), parser.parse_args())

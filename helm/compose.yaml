@@ -35,7 +35,7 @@ services:
     environment: {PGPASSWORD: *password}
     volumes: [postgres:/data, ./proofpod/files/postgres.sh:/start.sh:ro]
     networks: [database]
-    healthcheck: {test: [CMD, /opt/toolchain/postgres/bin/pg_isready, -h, 127.0.0.1], interval: 3s, retries: 40}
+    healthcheck: {test: [CMD, /opt/toolchain/postgres/bin/pg_isready, -h, 127.0.0.1, -d, postgres], interval: 3s, retries: 40}
     depends_on:
       volumes: {condition: service_completed_successfully}
 
