@@ -36,7 +36,8 @@ def test_no_route_gives_another_organisation_anything(desk):
     with desk.service.transaction() as session:
         mine = {"organisation_id": key["organisation_id"]}
         session.add(audit := Audit(**mine, subject="npm:notes", package="npm:notes", public=False))
-        session.add(probe := Probe(**mine, url="http://127.0.0.1:9/notes", authorization={}))
+        envelope = desk.service.store.put(b'{"about": "notes"}')
+        session.add(probe := Probe(**mine, url="http://127.0.0.1:9/notes", authorization={}, envelope=envelope))
     ids |= {"audits": audit.id, "probes": probe.id}
     owner.post("/v1/policy", json={"blocklist": ["npm:notes"]}).raise_for_status()
     uploaded, other = upload(owner, b"archive"), desk.member("admin")
