@@ -13,7 +13,8 @@ from proofpod.model.text import shorten
 
 ID = "input.fail_closed"
 MAX_ARGUMENTS = 12
-_BAD_STRINGS = {"empty_string": "", "long_string": LONG, "control_characters": "a\x00\x1b[0m\u202e\r\n%s{0}(["}
+# A server may store these and hand them back later, so none may be what `surface.clean` looks for.
+_BAD_STRINGS = {"empty_string": "", "long_string": LONG, "control_characters": "a\x00\x1b[0m\u2028\r\n%s{0}(["}
 _BROKEN_FRAMES = ('{"jsonrpc": "2.0", "id": ', "[]")
 
 
