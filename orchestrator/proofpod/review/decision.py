@@ -49,7 +49,8 @@ class Issue(Record):
         label = "no evidence" if self.code == MISSING_EVIDENCE else self.severity
         contained = f" Contained by {self.contained_by}." if self.contained_by else ""
         waived = f" Waived until {self.waived_until}." if self.waived_until else ""
-        return f"{label}: {self.message}{contained}{waived}"
+        rule = f" Reject rule: {self.rule}." if self.rule and self.decision.startswith("reject") else ""
+        return f"{label}: {self.message}{contained}{waived}{rule}"
 
 
 def missing_evidence(message: str) -> Issue:

@@ -31,10 +31,13 @@ def print_review(review: Review) -> None:
 
 
 def _why(server: ServerReview) -> list[str]:
-    more = len(server.reasons) - _REASONS_SHOWN
+    # One cause often shows by many techniques, which would crowd out the other reasons.
+    first_of_kind = {reason.partition(" (")[0]: reason for reason in reversed(server.reasons)}
+    shown = [reason for reason in server.reasons if reason in first_of_kind.values()][:_REASONS_SHOWN]
+    more = len(server.reasons) - len(shown)
     controls = server.controls.model_dump(exclude_defaults=True)
     return [
-        *server.reasons[:_REASONS_SHOWN],
+        *shown,
         *([f"{more} more in the report."] if more > 0 else []),
         *(f"Condition: {each.requirement}" for each in server.conditions if each.control in controls),
     ]
