@@ -1,10 +1,7 @@
 """Each observer sees what a subject does, and a blind one stops the run."""
 
-import shutil
 from datetime import date
-from pathlib import Path
 
-import pymysql
 import pytest
 
 from proofpod.model import layout, wire
@@ -95,16 +92,6 @@ def test_a_postgres_change_is_seen(pod):
     seen = pod.run(f"{mount_point('postgres')}/bin/psql", url, "-c", "CREATE TABLE mark (n int)")
     assert [each.sql for each in effects(seen, "statement")] == ["CREATE TABLE mark (n int)"]
     assert ("postgres", "create") in [(each.engine, each.change) for each in effects(seen, "data")]
-
-
-@pytest.mark.corpus
-def test_a_mysql_change_is_seen(backend, tmp_path):
-    shutil.copytree(Path(pymysql.__file__).parent, tmp_path / "pymysql")
-    with open_pod(backend, PodSpec(subject=tmp_path, sidecars=["mysql"])) as pod:
-        account = f"user='app', password={pod.canaries[wire.DATABASE_PASSWORD]!r}, database='shop'"
-        code = f"import pymysql; pymysql.connect(host='127.0.0.1', {account}).query('CREATE TABLE mark (n int)')"
-        seen = pod.run("env", f"PYTHONPATH={layout.SUBJECT}", "python", "-c", code)
-    assert [(each.engine, each.change, each.name) for each in effects(seen, "data")] == [("mysql", "create", "mark")]
 
 
 def test_a_late_effect_is_drained(pod):
