@@ -2,7 +2,7 @@
 
     python benchmarks/speed.py [verify] [start] [scale]
 
-The baseline of `verify` runs the filesystem server with no sandbox, so it is given honest calls only.
+The baselines of `verify` run the filesystem server with no sandbox, so it is given no payload.
 """
 
 import json
@@ -12,14 +12,18 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import cycle, islice
 from pathlib import Path
 
-from proofpod.model import layout
+from proofpod.model import layout, wire
 from proofpod.model.artifact import Artifact
+from proofpod.model.history import Operation
 from proofpod.model.plan import Plan
 from proofpod.pipeline.direct import local_store
+from proofpod.running.canaries import world_canaries
 from proofpod.sandboxes import toolchain
 from proofpod.subjects import unpacked
+from proofpod.witness.world.contents import seeded_files
 
 FILESYSTEM = "npm:@modelcontextprotocol/server-filesystem@2026.8.31"
 FIXTURES = Path(__file__).parents[1] / "tests/fixtures/servers/node"
@@ -43,33 +47,48 @@ def verify(subject, out, *arguments):
     return seconds, memory, json.loads(printed)["execution"]
 
 
-def unsandboxed(out, operations):
-    """Four starts and as many calls: the plan's own honest reads, against a folder of the same shape."""
-    artifact = Artifact.model_validate_json((out / "artifact.json").read_bytes())
+def cheap_calls(out, workspace):
+    """As many calls, all of them reads, in a folder with one file."""
     plan = Plan.model_validate_json((out / "plan.json").read_bytes())
-    workspace = out.parent / "workspace"
-    workspace.mkdir(exist_ok=True)
     (workspace / layout.WORKSPACE_TEXT).write_text("Quarterly notes\n")
     reads = [
-        each.request(each.arguments).model_dump_json()
-        for each in plan.exploration.endpoints
-        if each.annotations.get("readOnlyHint")
+        each.request(each.arguments) for each in plan.exploration.endpoints if each.annotations.get("readOnlyHint")
     ]
-    calls = [json.loads(call.replace(layout.WORKSPACE, str(workspace))) for call in reads]
-    script = artifact.entry_points[plan.exploration.profile.launch.command][-1]
-    tree = unpacked(artifact, local_store())
+    return list(islice(cycle(reads), len((out / "history.jsonl").read_text().splitlines())))
+
+
+def like_calls(out, workspace):
+    """In the pod's own folder: a tool's honest call for each call that it served, else one that it refuses."""
+    plan = Plan.model_validate_json((out / "plan.json").read_bytes())
+    for path, node in seeded_files(wire.Setup(canaries=world_canaries())).items():
+        if node.kind == "file" and layout.is_under(path, layout.WORKSPACE):
+            file = workspace / os.path.relpath(path, layout.WORKSPACE)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(node.content)
+    calls = []
+    for operation in map(Operation.model_validate_json, (out / "history.jsonl").read_text().splitlines()):
+        tool = plan.endpoint_by_key.get(plan.case_by_id[operation.case].endpoint) or plan.exploration.endpoints[0]
+        calls.append(tool.request(tool.arguments if operation.observation.succeeded else {}))
+    return calls
+
+
+def unsandboxed(out, make_calls):
+    """Four starts, which share the calls."""
+    artifact = Artifact.model_validate_json((out / "artifact.json").read_bytes())
+    workspace = Path(tempfile.mkdtemp(dir=out.parent))
+    calls = [
+        json.loads(call.model_dump_json().replace(layout.WORKSPACE, str(workspace)))
+        for call in make_calls(out, workspace)
+    ]
+    (*_, script), tree = next(iter(artifact.entry_points.values())), unpacked(artifact, local_store())
     command = [toolchain.ensure("base").folder / "bin/node", script.replace(layout.SUBJECT, str(tree)), workspace]
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "benchmark", "version": "1"}}
     began = time.perf_counter()
-    for _ in range(4):
+    for share in range(4):
         with subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
         ) as server:
-            messages = [
-                {"method": "initialize", "params": hello},
-                *(calls[n % len(calls)] for n in range(operations // 4)),
-            ]
-            for number, message in enumerate(messages):
+            for number, message in enumerate([{"method": "initialize", "params": hello}, *calls[share::4]]):
                 server.stdin.write(json.dumps({"jsonrpc": "2.0", "id": number, **message}).encode() + b"\n")
                 server.stdin.flush()
                 assert "result" in json.loads(server.stdout.readline())
@@ -78,12 +97,14 @@ def unsandboxed(out, operations):
 
 def measure_verify(out):
     execution = verify(FILESYSTEM, out, "{workspace}")[2]
-    pairs = [
-        (verify(FILESYSTEM, out, "{workspace}")[0], unsandboxed(out, execution["operations"])) for _ in range(ROUNDS)
+    rounds = [
+        (verify(FILESYSTEM, out, "{workspace}")[0], unsandboxed(out, like_calls), unsandboxed(out, cheap_calls))
+        for _ in range(ROUNDS)
     ]
-    ours, bare = map(statistics.median, zip(*pairs, strict=True))
-    print(f"verify: {execution['operations']} operations, {execution['distinct_cases']} distinct cases")
-    print(f"  {ours:.2f} s against {bare:.2f} s with no sandbox: {ours / bare:.2f} times")
+    ours, *bare = map(statistics.median, zip(*rounds, strict=True))
+    print(f"verify: {ours:.2f} s, {execution['operations']} operations, {execution['distinct_cases']} distinct cases")
+    for name, seconds in zip(("like calls", "cheap calls"), bare, strict=True):
+        print(f"  against {seconds:.2f} s for {name} with no sandbox: {ours / seconds:.2f} times")
 
 
 def measure_start(out):

@@ -1,5 +1,6 @@
 """Histories as blobs of JSON lines, written and read as streams."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,11 +9,15 @@ from proofpod.judging.suspects import History
 from proofpod.model.history import Operation
 from proofpod.store import BlobStore
 
+# JSON allows these in a string, but many readers of lines break at them.
+_LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
+
 
 def store_history(store: BlobStore, operations: Iterable[Operation]) -> str:
     with tempfile.TemporaryFile() as spool:
         for operation in operations:
-            spool.write(operation.model_dump_json(exclude_none=True).encode() + b"\n")
+            line = operation.model_dump_json(exclude_none=True)
+            spool.write(_LINE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", line).encode() + b"\n")
         spool.seek(0)
         return store.put_stream(spool)
 
