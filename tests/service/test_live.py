@@ -1,6 +1,7 @@
 """`proofpod serve` as one command: SQLite, a real Temporal server and real pods."""
 
 import json
+import secrets
 from pathlib import Path
 
 import pytest
@@ -53,7 +54,9 @@ def test_submit_watch_download_check_and_revoke(live, tmp_path, monkeypatch):
 
 def test_a_failing_result_waits_for_its_reviewer_and_a_stranger_replays_it(live, tmp_path, monkeypatch):
     client = live.client(live.new_key())
-    order_id = order(client, upload(client, packed(notes_server(broken=True))), review=True)
+    # A stranger's cache lacks the artifact, so this one must be new to ours.
+    unseen = notes_server(f"1.0.{secrets.randbelow(10**12)}", broken=True)
+    order_id = order(client, upload(client, packed(unseen)), review=True)
     base = f"/v1/verifications/{order_id}"
     assert settled(client, order_id)["state"] == "in_review"
     assert client.get(f"{base}/manifest").status_code == 404
