@@ -69,11 +69,9 @@ def with_limits(guess: Guess, text: str, origin: str, is_its_own: Callable[[str]
 
 def with_named_credentials(guess: Guess, documentation: Documentation) -> Guess:
     """For a server that ends without saying why: the tokens and database settings that its README names."""
-    values = {
-        name: settings.value_for(name, "", documentation.text) for name in re.findall(_VARIABLE, documentation.text)
-    }
-    wanted = (name for name, value in values.items() if settings.is_credential(value))
-    return guess.adding("the README", env={name: values[name] for name in islice(wanted, 12)})
+    values = ((name, settings.value_for(name, "", documentation.text)) for name in _variables_in(documentation.text))
+    wanted = ((name, value) for name, value in values if settings.is_credential(value))
+    return guess.adding("the README", env=dict(islice(wanted, 12)))
 
 
 def missing_variables(complaint: str, about: str) -> dict[str, str]:
@@ -110,7 +108,7 @@ def after_refusals(guess: Guess, refusals: list[str], about: str) -> Guess:
     wanted = "\n".join(text for text in refusals if re.search(r"(?i)environment|env var|not set", text))
     env = missing_variables(wanted, about)
     if any(_WRITES_BESIDE_ITS_CODE.search(text) for text in refusals):
-        names = filter(settings.is_data_place, dict.fromkeys(re.findall(_VARIABLE, about)))
+        names = filter(settings.is_data_place, _variables_in(about))
         env |= {name: settings.data_place(name) for name in islice(names, 2)}
     return guess.adding("its refusals", env=env)
 
@@ -136,6 +134,10 @@ def on_stdio(guess: Guess, usage: str) -> list[Guess]:
         *((rf"(?m)^\W+{command}\s\s", [command]) for command in ("mcp", "serve", "start", "run")),
     ]
     return [guess.adding("--help", args) for pattern, args in ways if re.search(pattern, usage)]
+
+
+def _variables_in(text: str) -> list[str]:
+    return list(dict.fromkeys(re.findall(_VARIABLE, text)))
 
 
 def _switching(guess: Guess, origin: str, name: str, value: str | None) -> Guess:

@@ -88,8 +88,11 @@ class Starter:
                 if listing and listing.outcome != "crash":
                     yield Running(session, guess, candidate, started.observation, listing)
                     return
-                failures.append(_with_output_of(started.observation, listing or started.observation))
-                better = self._after(guess, _printed(failures[-1]))
+                failure = started.observation
+                if listing:
+                    failure = listing.model_copy(update={"stderr": failure.stderr + listing.stderr})
+                failures.append(failure)
+                better = self._after(guess, _printed(failure))
                 if not better and launch.transport == "stdio":
                     usage = _usage(session) if usage is None else usage
                     better = inference.on_stdio(guess, usage)
@@ -99,10 +102,6 @@ class Starter:
     def _after(self, guess: Guess, complaint: str) -> list[Guess]:
         writing = inference.after_failed_writes(guess, complaint, self.bench.folder)
         return [writing] if writing != guess else inference.after_complaint(guess, complaint, self.documentation.text)
-
-
-def _with_output_of(start: Observation, failure: Observation) -> Observation:
-    return failure if failure is start else failure.model_copy(update={"stderr": start.stderr + failure.stderr})
 
 
 def _usage(session: Session) -> str:
