@@ -57,6 +57,8 @@ def _parse_yaml(text: str) -> Json:
         return yaml.safe_load(text)
     except yaml.YAMLError as error:
         raise ValueError(str(error)) from error
+    except RecursionError:
+        raise ValueError("it is nested deeper than can be read") from None
 
 
 def _node_patterns(root: Path) -> list[str]:
