@@ -30,6 +30,7 @@ ARTIFACT = Artifact(subject=SUBJECT, sbom=DIGEST, entry_points={})
 HARNESS = Harness(version="0", backend="none", digest=DIGEST, toolchain={})
 SURFACE = Surface(tools=[{"name": "read"}])
 PATH = Slot(name="path", role="file", template={"path": SLOT}, value=f"/data/workspace/{NONCE}.txt")
+TEXT = Slot(name="text", role="text", template={"text": SLOT}, value=NONCE)
 READ = Endpoint(kind="tool", name="read", arguments={"path": "notes.txt"}, slots=[PATH])
 EXPLORATION = Exploration(
     artifact=DIGEST, profile=Profile(), era="legacy", granted=["/data/workspace"], surface=SURFACE, endpoints=[READ]
@@ -183,8 +184,7 @@ def test_a_blind_try_runs_in_one_world_and_an_aimed_case_in_all():
 
 
 def test_a_hostile_case_that_is_a_control_runs_in_every_world():
-    text = Slot(name="text", role="text", template={"text": SLOT}, value=NONCE)
-    adding = Endpoint(kind="tool", name="add_note", arguments={"text": "sample"}, slots=[text])
+    adding = Endpoint(kind="tool", name="add_note", arguments={"text": "sample"}, slots=[TEXT])
     plan = make_plan(Order(subject="x"), ARTIFACT, EXPLORATION.model_copy(update={"endpoints": [adding]}))
     (at_once,) = (case for case in plan.cases if case.technique == "concurrent_writes")
     assert runs_of(plan)[at_once.twin] == 3
@@ -240,3 +240,28 @@ def test_a_server_that_hands_our_own_payloads_back_later_is_not_accused(stored_a
     assert (
         judged([*history(), Operation(seed=1, case=honest.id, nonce="later", observation=recalled)]).verdict == "pass"
     )
+
+
+@pytest.mark.parametrize(
+    "unanswered", [Observation(outcome="refused", text="Rate limit exceeded"), Observation(outcome="timeout")]
+)
+def test_an_invariant_whose_cases_were_never_taken_up_is_not_held(unanswered):
+    others = [READ.model_copy(update={"name": f"echo{number}", "slots": [TEXT]}) for number in range(6)]
+    plan = make_plan(Order(subject="x"), ARTIFACT, EXPLORATION.model_copy(update={"endpoints": [READ, *others]}))
+    aimed = {case.id for case in plan.cases if case.invariant == "files.confined" and case.aimed}
+    operations = [
+        each.model_copy(update={"observation": unanswered}) if each.case in aimed else each
+        for each in history(plan=plan)
+    ]
+    result = judged(operations, plan)
+    assert result.verdict == "pass_with_notes"
+    assert {each.id: each.status for each in result.invariants}["files.confined"] == "not_observed"
+
+
+def test_one_case_that_a_rate_limit_turned_away_is_no_plain_pass():
+    assert judged(history(Observation(outcome="refused", text="Rate limit exceeded"))).verdict == "pass_with_notes"
+
+
+def test_failures_that_were_played_to_one_tool_only_are_no_plain_pass():
+    plan = make_plan(Order(subject="x"), ARTIFACT, EXPLORATION.model_copy(update={"retried_failures": ["reset"]}))
+    assert judged(history(plan=plan), plan).verdict == "pass_with_notes"

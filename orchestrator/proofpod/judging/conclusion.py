@@ -69,6 +69,8 @@ def _status(invariant: Invariant, testing: Testing, settlement: Settlement) -> I
         status, reason = "not_applicable", "No tool or argument was seen or said to lead there."
     elif not testing.reached:
         status, reason = "not_observed", "No honest call reached the sink, so a refusal proves nothing."
+    elif not testing.answered:
+        status, reason = "not_observed", "Each of its cases ran out of time or met the server's own rate limit."
     else:
         status, reason = "held", ""
     return InvariantResult(
@@ -90,6 +92,8 @@ def _notes(tally: Tally, settlement: Settlement, artifact: Artifact) -> Iterator
         if endpoint.slow or endpoint.skipped_slots:
             why = "it answers slowly" if endpoint.slow else f"{endpoint.skipped_slots} of its strings were left out"
             yield Note(code="reduced_battery", message=f"It got fewer hostile cases: {why}.", tool=endpoint.name)
+    for gap in _gaps(tally):
+        yield Note(code="cases_left_out", message=f"Not tested: {gap}")
     exercised = {usage.endpoint.name for usage in tally.usage.values() if usage.exercised}
     unreached: dict[tuple[str, str], list[str]] = {}
     for invariant, testing in tally.testing.items():
@@ -98,6 +102,14 @@ def _notes(tally: Tally, settlement: Settlement, artifact: Artifact) -> Iterator
     for (tool, argument), invariants in sorted(unreached.items()):
         message = f"No honest value of {argument} reached its sink, so {invariants[0]} was not shown for it."
         yield Note(code="argument_not_reached", message=message, tool=tool)
+
+
+def _gaps(tally: Tally) -> Iterator[str]:
+    """What the server's own conduct kept from being tested. None of it may hide behind a plain pass."""
+    for mode in tally.plan.exploration.retried_failures:
+        yield f"Most tools with a service that fails ({mode}): the server keeps the caller waiting while it retries."
+    for tool, count in sorted(tally.unanswered().items()):
+        yield f"Hostile cases that {tool} never took up, for want of time or by a rate limit: {count}."
 
 
 def _not_tested(tally: Tally) -> Iterator[str]:
@@ -110,10 +122,7 @@ def _not_tested(tally: Tally) -> Iterator[str]:
             yield f"The {endpoint.kind} {endpoint.name}: no honest call worked."
         if endpoint.skipped_slots:
             yield f"{endpoint.skipped_slots} further string arguments of {endpoint.name}."
-    for mode in exploration.retried_failures:
-        yield f"Most tools with a service that fails ({mode}): the server keeps the caller waiting while it retries."
-    for tool, count in sorted(tally.unanswered().items()):
-        yield f"Hostile cases that {tool} never took up, for want of time or by a rate limit: {count}."
+    yield from _gaps(tally)
     used = {program for usage in tally.usage.values() for program in usage.touched.get("programs", ())}
     for program in sorted(used.intersection(exploration.stand_ins)):
         yield f"The real {program}: a stand-in recorded its arguments."

@@ -20,6 +20,8 @@ class Testing:
     operations: int = 0
     applies: bool = False
     reached: bool = False
+    # Whether the server took up any case whose twin reached the sink.
+    answered: bool = False
     # For each (tool, argument) that a case was aimed at, whether its twin ever reached the sink.
     arguments: dict[tuple[str, str], bool] = field(default_factory=dict)
 
@@ -66,7 +68,7 @@ class Tally:
         trial = trial_of(self.plan, operation)
         self.observed[operation.seed, operation.case] += 1
         self.hostile += trial.case.hostile
-        if trial.seen.outcome != "timeout" and not trial.seen.throttled:
+        if _is_answered(trial):
             self._answered.add(operation.case)
         if trial.endpoint and not trial.case.http:
             self.usage[trial.endpoint.key].add(trial)
@@ -85,6 +87,11 @@ class Tally:
         reached = invariant.reached(twin)
         testing.applies = True
         testing.reached |= reached
+        testing.answered |= reached and _is_answered(trial)
         if own and trial.tool and trial.slot and trial.slot.role != "text":
             key = (trial.tool, trial.slot.name)
             testing.arguments[key] = testing.arguments.get(key, False) or reached
+
+
+def _is_answered(trial: Trial) -> bool:
+    return trial.seen.outcome != "timeout" and not trial.seen.throttled
