@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 
 from proofpod.model import wire
+from proofpod.model.pod import Download
+from proofpod.sandboxes.local import bubblewrap, download
 from tests.support.backends import HOLDER
 from tests.support.pods import open_pod
 
@@ -56,3 +58,14 @@ def test_killing_the_host_process_leaves_nothing(backend):
     while family.keys() & living_processes().keys() and time.monotonic() < deadline:
         time.sleep(0.05)
     assert not family.keys() & living_processes().keys()
+
+
+def test_a_download_ends_with_its_owner_even_if_no_signal_tells_it(backend, tmp_path):
+    """As when the owner dies before bubblewrap has asked for that signal."""
+    job, scratch = Download(argv=["sh", "-c", "echo began; sleep 60; echo outlived"], folder=tmp_path), tmp_path / "s"
+    scratch.mkdir()
+    pipe = subprocess.PIPE
+    with bubblewrap.running(download._sandbox(job, scratch), pipe, pipe, pipe) as process:
+        assert process.stdout.readline() == b"began\n"
+        process.stdin.close()
+        assert process.stdout.read() == b""

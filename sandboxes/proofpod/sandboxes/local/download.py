@@ -13,6 +13,9 @@ from proofpod.sandboxes import gateway, system
 from proofpod.sandboxes.local import bubblewrap, mounts
 from proofpod.sandboxes.local.mounts import Bind
 
+# --die-with-parent misses a death in the sandbox's first moments. The end of our pipe to it cannot be missed.
+_UNTIL_INPUT_ENDS = '( (read -r; kill -KILL 0) <&0 >/dev/null 2>&1 & ); exec "$@" </dev/null'
+
 
 def download(job: Download) -> Downloaded:
     with bubblewrap.scratch_folder() as scratch:
@@ -22,7 +25,7 @@ def download(job: Download) -> Downloaded:
             nullcontext() if job.allowed_hosts is None else _proxy(job, scratch / "gateway", refusals),
             stdout.open("wb") as out,
             stderr.open("wb") as err,
-            bubblewrap.running(_sandbox(job, scratch), subprocess.DEVNULL, out, err) as process,
+            bubblewrap.running(_sandbox(job, scratch), subprocess.PIPE, out, err) as process,
         ):
             try:
                 exit_code, note = process.wait(job.seconds), ""
@@ -69,7 +72,9 @@ def _sandbox(job: Download, scratch: Path) -> bubblewrap.Sandbox:
     else:
         options.append("--unshare-net")
         binds.append(Bind(scratch / "gateway", gateway.FOLDER))
-    return bubblewrap.Sandbox(options, binds, *gateway.client(job))
+    argv, env = gateway.client(job)
+    tether = [f"{mounts.BASE_BIN}/bash", "--norc", "-c", _UNTIL_INPUT_ENDS, "download"]
+    return bubblewrap.Sandbox(options, binds, [*tether, *argv], env)
 
 
 def _text(path: Path) -> str:
