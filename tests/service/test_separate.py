@@ -3,9 +3,11 @@
 from contextlib import ExitStack
 
 import pytest
-from sqlalchemy import text
+from sqlalchemy import inspect, make_url, text
 
-from proofpod.service.database import connect
+from proofpod.model.errors import ProofpodError
+from proofpod.service import database
+from proofpod.service.database import connect, prepare
 from proofpod.workflows.temporal import development_server
 from tests.support.releases import PROFILE, notes_server, packed
 from tests.support.service import running, running_service, settled, upload
@@ -36,3 +38,23 @@ def test_an_order_accepted_just_before_the_api_is_killed_ends_exactly_once(new_p
         assert [connection.scalar(text(f"SELECT count(*) FROM {table}")) for table in tables] == [1, 1, 2]
     engine.dispose()
     assert [path.parent.name for path in tmp_path.glob("*/signing-key.pem")] == ["signer"]
+
+
+def test_a_process_that_starts_while_postgresql_is_away_waits_for_it(new_postgres_database, tmp_path):
+    url, link, said = make_url(new_postgres_database()), tmp_path / "sockets", []
+
+    def come_back(message):
+        said.append(message)
+        link.symlink_to(url.query["host"])
+
+    engine = connect(url.update_query_dict({"host": str(link)}).render_as_string())
+    assert "manifest" in prepare(engine, lambda: inspect(engine).get_table_names(), come_back)
+    assert len(said) == 1
+    assert "No such file" in said[0]
+    engine.dispose()
+
+
+def test_it_gives_up_with_the_cause_when_postgresql_stays_away(tmp_path, monkeypatch):
+    monkeypatch.setattr(database, "RESTART_SECONDS", 0)
+    with pytest.raises(ProofpodError, match="The database cannot be used: connection"):
+        prepare(connect(f"postgresql://postgres@/none?host={tmp_path}"), pytest.fail, pytest.fail)

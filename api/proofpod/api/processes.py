@@ -20,7 +20,7 @@ from proofpod.model.progress import Progress
 from proofpod.sandboxes.choice import choose_backend
 from proofpod.service import accounts
 from proofpod.service.context import Service
-from proofpod.service.database import migrate
+from proofpod.service.database import prepare
 from proofpod.service.settings import Settings
 from proofpod.service.signer import Signer
 from proofpod.store.choice import open_store
@@ -39,18 +39,13 @@ def serve(settings: Settings, host: str, port: int, backend: str, say: Progress,
             settings = settings.model_copy(update={"public_url": url})
         address = settings.temporal_address or stack.enter_context(_own_temporal(progress))
         service = Service.open(settings)
-        migrate(service.engine)
+        if first_key := prepare(service.engine, partial(_bootstrap, service), progress):
+            say(f"The first API key, shown only now: {first_key}")
         chosen: list[Role] = [partial(roles.control, service)]
         if not settings.temporal_address:
             # The toolchain is fetched for the first order, so the API answers at once.
             pods = cache(lambda: guard_downloads(choose_backend(backend), settings.allowed_hosts))
             chosen += [partial(roles.verifier, service.store, pods, settings.worker_slots), _signer(service)]
-        with service.transaction() as session:
-            first_key = accounts.bootstrap(
-                session, settings.admin_key.get_secret_value() if settings.admin_key else None
-            )
-        if first_key:
-            say(f"The first API key, shown only now: {first_key}")
         say(f"Proofpod is serving at {url}")
         _run(settings, address, chosen, partial(_answer_requests, service, listener))
 
@@ -62,13 +57,18 @@ def work(settings: Settings, role: str, backend: str, progress: Progress) -> Non
         )
     if role == "signer":
         service = Service.open(settings)
-        migrate(service.engine)
-        chosen = _signer(service)
+        chosen = prepare(service.engine, partial(_signer, service), progress)
     else:
         pods = cache(partial(guard_downloads, choose_backend(backend, progress), settings.allowed_hosts))
         chosen = partial(roles.verifier, open_store(settings.blob_url), pods, settings.worker_slots)
     progress(f"The {role} worker is starting")
     _run(settings, settings.temporal_address, [chosen], asyncio.Event.wait)
+
+
+def _bootstrap(service: Service) -> str | None:
+    given = service.settings.admin_key
+    with service.transaction() as session:
+        return accounts.bootstrap(session, given.get_secret_value() if given else None)
 
 
 def _signer(service: Service) -> Role:

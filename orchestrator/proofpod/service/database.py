@@ -1,10 +1,11 @@
 """Connections, transactions and migrations, on SQLite or PostgreSQL."""
 
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlalchemy import Connection, Engine, event, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
@@ -12,13 +13,20 @@ from sqlalchemy.exc import ArgumentError, OperationalError
 from sqlmodel import Session, SQLModel, create_engine
 
 from proofpod.model.errors import ProofpodError, UsageError
+from proofpod.model.progress import Progress
 from proofpod.model.text import shorten
 
 if TYPE_CHECKING:
     from alembic.config import Config
 
+T = TypeVar("T")
+RESTART_SECONDS = 20
 _URL_FORMS = "Write PROOFPOD_DATABASE_URL as postgresql://USER:PASSWORD@HOST/NAME or sqlite:///PATH."
 _MIGRATION_LOCK = 0x70726F6F66
+
+
+class _UnusableError(ProofpodError):
+    pass
 
 
 def connect(address: str) -> Engine:
@@ -65,16 +73,36 @@ def insert_once(session: Session, row: SQLModel) -> bool:
 def migrate(engine: Engine) -> None:
     from alembic import command
 
+    with _explained(), engine.begin() as connection:
+        if connection.dialect.name == "postgresql":
+            connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
+        else:
+            # The driver would otherwise commit each CREATE alone, and a kill would leave half a schema.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        command.upgrade(alembic_config(connection), "head")
+
+
+def prepare(engine: Engine, first_work: Callable[[], T], progress: Progress) -> T:
+    """Migrates, then does a process's first work. It waits for a PostgreSQL that is restarting."""
+    deadline = time.monotonic() + (RESTART_SECONDS if engine.dialect.name == "postgresql" else 0)
+    while True:
+        try:
+            migrate(engine)
+            with _explained():
+                return first_work()
+        except _UnusableError as error:
+            if time.monotonic() >= deadline:
+                raise
+            progress(f"Trying again. {error.cause}")
+            time.sleep(2)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
     try:
-        with engine.begin() as connection:
-            if connection.dialect.name == "postgresql":
-                connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
-            else:
-                # The driver would otherwise commit each CREATE alone, and a kill would leave half a schema.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            command.upgrade(alembic_config(connection), "head")
+        yield
     except OperationalError as error:
-        raise ProofpodError(f"The database cannot be used: {shorten(str(error.orig))}", _URL_FORMS) from error
+        raise _UnusableError(f"The database cannot be used: {shorten(str(error.orig))}", _URL_FORMS) from error
 
 
 def alembic_config(connection: Connection) -> "Config":
