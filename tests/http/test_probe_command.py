@@ -6,7 +6,7 @@ import pytest
 from proofpod import probing
 from proofpod.manifests.envelope import parse_envelope
 from proofpod.manifests.keys import signing_key
-from proofpod.probing import guard, sender
+from proofpod.probing import sender
 from tests.support.cli import proofpod
 from tests.support.endpoint import TOKENS, endpoint
 from tests.support.probes import FLAGS, probe, statuses
@@ -33,12 +33,6 @@ def test_a_private_address_needs_its_flag(server):
     ran = proofpod("probe", server.url, *FLAGS)
     assert (ran.code, server.requests) == (2, [])
     assert "--allow-private" in ran.err
-
-
-@pytest.mark.parametrize("address", ["10.77.77.77", "::1", "::ffff:127.0.0.1", "64:ff9b::a4d:4d4d", "224.0.0.9"])
-def test_other_spellings_of_private_addresses_are_not_public(address):
-    assert not guard.is_public(address)
-    assert guard.is_public("93.184.215.14")
 
 
 @pytest.mark.parametrize("named_by", ["discovery", "redirected discovery", "redirect"])

@@ -81,7 +81,13 @@ def test_no_url_names_a_private_address_or_a_file(new_desk, tmp_path):
     there, missing = (client.post("/v1/verifications", json={"subject": f"{tmp_path}{end}"}) for end in ("", "/no"))
     assert there.text == missing.text
     assert client.post("/v1/verifications", json={"subject": "http://127.0.0.1:9/allowed.git"}).status_code == 201
-    assert not any(map(is_public, ["10.77.77.77", "169.254.77.77", "100.64.0.1", "fd00::1", "64:ff9b::a4d:4d4d"]))
+
+
+def test_an_address_is_as_public_as_the_one_that_it_carries():
+    assert not any(map(is_public, ["10.77.77.77", "169.254.77.77", "100.64.0.1", "224.0.0.9", "fd00::1", "fec0::1"]))
+    for form in ("::ffff:{}", "64:ff9b::{}", "2002:{}::"):
+        assert [is_public(form.format(inner)) for inner in ("a4d:4d4d", "7f00:1", "5db8:d70e")] == [False, False, True]
+    assert not any(map(is_public, ["::1", "::a4d:4d4d", "64:ff9b:1::a4d:4d4d"]))
     assert is_public("93.184.215.14")
 
 

@@ -23,8 +23,8 @@ MAX_COMPLAINTS = 5
 DEFAULT_PORTS = {"http": 80, "https": 443, "git": 9418}
 # Clients disagree about where the host is in anything less plain.
 PLAIN_HOST = re.compile(r"([\w.-]+|\[[0-9A-Fa-f:.]+\])(:\d{1,5})?", re.ASCII)
-# These carry an IPv4 address inside, which a router may deliver to.
-_TUNNELS = ("::/96", "::ffff:0:0/96", "64:ff9b::/96", "64:ff9b:1::/48", "2002::/16", "fec0::/10")
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
+_GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
 _HOP_HEADER = re.compile(r"(?i)(host|connection|keep-alive|upgrade|proxy-[\w-]+):")
 
 
@@ -34,10 +34,19 @@ class RefusedError(Exception):
         self.cause, self.next_step = cause, next_step
 
 
-def is_public(address: str) -> bool:
-    parsed = ipaddress.ip_address(address)
-    tunnelled = any(parsed in ipaddress.ip_network(network) for network in _TUNNELS)
-    return parsed.is_global and not parsed.is_multicast and not tunnelled
+def is_public(text: str) -> bool:
+    address = unwrapped(text)
+    return address.is_global and not address.is_multicast and (address.version == 4 or address in _GLOBAL_UNICAST)
+
+
+def unwrapped(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+    """An IPv6 address can carry an IPv4 one, which a router then delivers to."""
+    address = ipaddress.ip_address(text)
+    if isinstance(address, ipaddress.IPv4Address):
+        return address
+    if address in _NAT64:
+        return ipaddress.IPv4Address(address.packed[-4:])
+    return address.ipv4_mapped or address.sixtofour or address
 
 
 def is_allowed(host: str, port: int, allowed: Collection[str]) -> bool:
