@@ -13,6 +13,7 @@ x-service: &service
 x-settings: &settings
   PROOFPOD_TEMPORAL_ADDRESS: temporal:7233
   PROOFPOD_BLOB_URL: file:///blobs
+  PROOFPOD_ALLOWED_HOSTS: ${PROOFPOD_ALLOWED_HOSTS:-}
 
 x-database: &database
   PROOFPOD_DATABASE_URL: postgresql://proofpod@postgres/postgres
