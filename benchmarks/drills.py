@@ -21,7 +21,7 @@ from itertools import cycle
 import httpx
 import psycopg
 import seaweedfs
-from faults import GATES, all_faults, pod_processes, striking
+from faults import GATES, all_faults, described, pod_processes, striking
 from installation import ask, checks, ended, eventually, free_port, fresh_server, installation, place, report, run_parts
 from obstore.store import S3Store
 
@@ -122,6 +122,9 @@ def judge_faults(site, struck, broken, notes):
     api = site.apis["api-0"]
     logged = sum(json.loads(entry)["kind"] == "manifest" for entry in entries(api))
     missed = [name for name in all_faults() if not struck[name]]
+    left = pod_processes()
+    for pid in left:
+        print(f"       {described(pid)}")
     print("".join(f"       {count:3} x {name}\n" for name, count in sorted(struck.items())), end="")
     return all(
         [
@@ -130,8 +133,8 @@ def judge_faults(site, struck, broken, notes):
             report("each ended once, with one manifest, log entry and usage line", not odd and logged == len(rows)),
             report(f"the {sum(broken.values())} broken servers failed, and no other", not wrong),
             report(f"{len(notes)} checkpoints from two APIs and two signers fit one log", one_log(site, api, notes)),
-            report("no pod is left", not pod_processes()),
-            report("no process ended by itself", all(each.child.poll() is None for each in site.named(""))),
+            report("no pod is left", not left),
+            report("no process ended by itself", not site.ended_by_themselves()),
         ]
     )
 

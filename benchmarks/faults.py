@@ -3,7 +3,9 @@
 import asyncio
 import os
 import random
+import re
 import signal
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -121,6 +123,12 @@ def pod_processes():
         return pid == os.getpid() or (pid in parents and ours(parents[pid]))
 
     return {pid: parents[pid] for pid, name in names.items() if name.endswith("(bwrap") and ours(pid)}
+
+
+def described(pid):
+    """Its parent, age, state and command."""
+    shown = subprocess.run(["ps", "-ww", "-o", "pid=,ppid=,etime=,stat=,args=", str(pid)], capture_output=True)
+    return re.sub(r" --.* -- ", " … ", shown.stdout.decode().strip())
 
 
 def kill_pod(site):

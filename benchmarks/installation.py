@@ -58,17 +58,26 @@ def run_parts(parts, arguments):
 class Process:
     def __init__(self, name, argv, folder, **how):
         self.name, self.argv, self.log, self.how = name, argv, folder / f"{name}.log", how
+        self.own_ends = set()
         self.start()
 
     def start(self):
         with self.log.open("ab") as log:
             self.child = subprocess.Popen(self.argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **self.how)
 
+    def note_own_end(self):
+        """A restart would otherwise hide that it was already gone."""
+        if (status := self.child.poll()) is not None and self.child.pid not in self.own_ends:
+            self.own_ends.add(self.child.pid)
+            last_lines = self.log.read_text(errors="replace").splitlines()[-20:]
+            print(f"       {self.name} ended by itself with status {status}:", *last_lines, sep="\n         ")
+
     def stop(self, number=signal.SIGKILL):
         self.child.send_signal(number)
         self.child.wait()
 
     def restart(self, number=signal.SIGKILL):
+        self.note_own_end()
         self.stop(number)
         self.start()
 
@@ -102,6 +111,11 @@ class Installation:
 
     def named(self, prefix):
         return [process for name, process in self.processes.items() if name.startswith(prefix)]
+
+    def ended_by_themselves(self):
+        for process in self.named(""):
+            process.note_own_end()
+        return [process.name for process in self.named("") if process.own_ends]
 
     def start_postgres(self):
         programs, home, user = _relocated(self.folder / "p"), self.folder / "postgres", {}
