@@ -12,14 +12,18 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple
 
+from proofpod.audit.advisories import check_advisories
 from proofpod.audit.files import read_files
+from proofpod.audit.history import load_report
 from proofpod.audit.waivers import load_waivers
 from proofpod.gating.guard import Guard
 from proofpod.gating.receipts import Receipts
 from proofpod.gating.relay import run_guarded
+from proofpod.gating.wrapper import with_secrets
 from proofpod.manifests import record
 from proofpod.manifests.checking import check_manifest
 from proofpod.manifests.keys import read_public_key
@@ -27,6 +31,7 @@ from proofpod.manifests.sources import open_source
 from proofpod.model import wire
 from proofpod.model.channel import Channels
 from proofpod.model.http import HttpRequest
+from proofpod.model.profile import Runtime
 from proofpod.model.surface import Surface
 from proofpod.reports.folder import read_result
 from proofpod.review.configs import read_config
@@ -34,8 +39,11 @@ from proofpod.running.link import Link
 from proofpod.skills.document import Document
 from proofpod.subjects import archives, projects
 from proofpod.subjects.profiles import load_profile
+from proofpod.subjects.resolver import resolve
+from proofpod.subjects.source import parse_subject
 from proofpod.witness.mcp import messages
 from proofpod.witness.trace import TraceParser
+from tests.limits.oversized import posted
 
 MIB = 1 << 20
 # A key of many parts takes Python's TOML parser quadratic memory.
@@ -169,6 +177,17 @@ def unpacked(archive):
     return archives.extract(archive, archive.parent / "out")
 
 
+def resolved(folder, count=1, depth=0, size=0):
+    """A folder with `count` sparse files of `size` bytes, `depth` levels down."""
+    inner = Path(folder, "subject", *"a" * depth)
+    inner.mkdir(parents=True)
+    for number in range(count):
+        with open(f"{inner}/{number}", "wb") as file:
+            file.truncate(size)
+    # It must be refused before a backend or a store is needed.
+    return resolve(str(folder / "subject"), runtime=Runtime(), as_of=None, backend=None, store=None)
+
+
 def project(path):
     return projects.identify(path.parent)
 
@@ -180,6 +199,11 @@ def unread(folder, count, size):
     return read_files(folder).unread
 
 
+def too_large(limit):
+    return f"413 The request's body is larger than the limit of {limit:,} bytes"
+
+
+UPLOAD = "/v1/uploads?filename=a.tgz"
 ATTEMPTS = {}
 
 
@@ -248,7 +272,7 @@ row(
     ("JSON", "1,000,000", lambda f: read_result(written(f, "result.json", lists(60 * MIB)).parent)),
 )
 row(
-    "A subject's archive or folder",
+    "A subject's archive",
     ("1 GiB", "limit of 1,024 MiB", lambda f: unpacked(huge(f, "subject.tgz"))),
     ("1 GiB", "limit of 1,024 MiB", lambda f: unpacked(tarred(f, size=1 << 40))),
     ("1 GiB", "limit of 1,024 MiB", lambda f: unpacked(zipped(f, size=3072 * MIB))),
@@ -260,6 +284,14 @@ row(
     ("headers", "headers are past", lambda f: unpacked(tarred(f, comment="1" * MIB))),
     ("headers", "headers are past", lambda f: unpacked(with_global_header(f))),
 )
+row(
+    "A subject's folder",
+    ("1 GiB", "or 1,024 MiB", lambda f: resolved(f, size=1 << 40)),
+    ("1 GiB", "or 1,024 MiB", lambda f: resolved(f, count=1025, size=MIB)),
+    ("100,000 files", "limit of 100,000 files", lambda f: resolved(f, count=100_001)),
+    ("100 levels", "deeper than the limit of 100", lambda f: resolved(f, depth=101)),
+)
+row("A subject's name", ("2,000 characters", "2,000 characters", lambda _: parse_subject("npm:" + "a" * MIB)))
 row(
     "`package.json`, `pyproject.toml`",
     ("16 MiB", "limit of 16 MiB", lambda f: project(huge(f, "pyproject.toml"))),
@@ -279,4 +311,22 @@ row(
     "Waivers",
     ("1 MiB", "limit of 1,048,576 bytes", lambda f: load_waivers(huge(f, "waivers.toml"))),
     ("TOML", "32 parts", lambda f: load_waivers(written(f, "waivers.toml", DOTTED))),
+)
+row("An audit's baseline", ("64 MiB", "limit of 67,108,864 bytes", lambda f: load_report(huge(f, "audit.json"))))
+row(
+    "A file of OSV records",
+    ("256 MiB", "limit of 268,435,456 bytes", lambda f: list(check_advisories(huge(f, "osv.json"), [], {}))),
+)
+row("The gate's `--env-file`", ("1 MiB", "limit of 1,048,576 bytes", lambda f: with_secrets([], huge(f, "env"))))
+row(
+    "A request to the service",
+    ("1 MiB", too_large(MIB), lambda f: posted(f, "/v1/verifications", MIB + 1)),
+    ("1 MiB", too_large(MIB), lambda f: posted(f, "/v1/verifications", 2048 * MIB, chunked=True)),
+)
+row(
+    "An upload to the service",
+    ("256 MiB", "201 ", lambda f: posted(f, UPLOAD, 256 * MIB, chunked=True)),
+    ("256 MiB", too_large(256 * MIB), lambda f: posted(f, UPLOAD, 256 * MIB + 1)),
+    ("256 MiB", too_large(256 * MIB), lambda f: posted(f, UPLOAD, 2048 * MIB, chunked=True)),
+    ("256 MiB", too_large(256 * MIB), lambda f: posted(f, "/orders/new", 2048 * MIB, chunked=True)),
 )

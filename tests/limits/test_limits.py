@@ -1,6 +1,7 @@
 """Each limit in docs/limits.md is tried under a cap on memory and processor time."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +16,11 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture(scope="module")
 def capped():
     command = [sys.executable, "-m", "tests.limits.capped"]
-    with subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as runner:
+    # Otherwise each thread reserves 64 MiB of addresses, which count against the cap.
+    env = {**os.environ, "MALLOC_ARENA_MAX": "1"}
+    with subprocess.Popen(
+        command, cwd=ROOT, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as runner:
 
         def capped(name):
             print(name, file=runner.stdin, flush=True)
