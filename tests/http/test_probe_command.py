@@ -4,12 +4,16 @@ import socket
 import pytest
 
 from proofpod import probing
+from proofpod.httpchecks import CHECKS
+from proofpod.httpchecks.visit import Visit
 from proofpod.manifests.envelope import parse_envelope
 from proofpod.manifests.keys import signing_key
+from proofpod.model.http import HttpRequest, Target
 from proofpod.probing import sender
+from proofpod.probing.redaction import Redactor
 from tests.support.cli import proofpod
 from tests.support.endpoint import TOKENS, endpoint
-from tests.support.probes import FLAGS, probe, statuses
+from tests.support.probes import AUTHORIZATION, FLAGS, on_loopback, probe, statuses
 
 PERMITTED = [*FLAGS, "--allow-private", "--rate", "1000"]
 
@@ -132,3 +136,24 @@ def test_the_report_is_signed_and_its_digest_repeats(server, tmp_path, monkeypat
     assert signed["scope"].startswith("No side effects were observed")
     assert signed["authorization"]["contact"] == "tests@example.com"
     assert signed["checks"][0]["exchanges"][0]["request"]["headers"]["host"].startswith("foreign.example")
+
+
+def test_a_key_in_the_query_is_removed_however_it_is_spelt():
+    redactor = Redactor(probing.ProbeOrder("https://a.example/mcp?key=ab+cd/ef%3d%3d", AUTHORIZATION))
+    for spelling in ("ab+cd/ef%3d%3d", "ab+cd/ef==", "ab cd/ef==", "ab+cd\\/ef=="):
+        assert "cd" not in redactor.text(f"key={spelling}")
+
+
+def test_a_redirect_elsewhere_does_not_repeat_the_key(server):
+    server.pages["/mcp"] = 307, "", {"location": "http://127.0.0.1:9/mcp?key=hunter-two"}
+    ran = proofpod("probe", f"{server.url}?key=hunter-two", *PERMITTED, "--json")
+    assert ran.code == 6 and "hunter-two" not in ran.out + ran.err
+
+
+def test_an_error_that_shows_the_form_of_a_secret_leaks_none(server):
+    server.pages["/hint"] = 400, f"Give ghp_{'x' * 36} or postgres://user:password@host/db.", {}
+    visit = Visit(
+        sender.GuardedSender(probing.ProbeOrder(server.url, AUTHORIZATION), on_loopback()), Target(url=server.url)
+    )
+    visit.send("broken JSON", HttpRequest(method="GET", url=f"{server.origin}/hint"))
+    assert [outcome.status for outcome in CHECKS["http.errors"].outcomes(visit.leave())] == ["PASS"]

@@ -12,7 +12,7 @@ from contextlib import suppress
 from tests.support import loopback
 
 TOKENS = {"own": "first-users-token-5f2a9c", "other": "second-users-token-81be07"}
-LEAKED = "ghp_" + "x1" * 18
+LEAKED = "ghp_" + "a1B2c3D4e5F6g7H8i9" * 2
 METADATA = "/.well-known/oauth-protected-resource"
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 

@@ -1,8 +1,6 @@
 """Secrets written into files, and secrets compared in a way that leaks them."""
 
-import math
 import re
-from collections import Counter
 from collections.abc import Iterator
 from fnmatch import fnmatch
 from itertools import islice
@@ -13,22 +11,12 @@ from proofpod.audit.code.values import SECRET_NAME
 from proofpod.audit.files import Files, language_of
 from proofpod.audit.report import Finding
 from proofpod.audit.rules import finding
+from proofpod.model.credentials import PLACEHOLDER, TOKEN, looks_real, real_tokens
 from proofpod.model.text import line_at
 from proofpod.subjects import trees
 
 MAX_PER_FILE = 200
-_TOKENS = {
-    "a GitHub token": r"gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{60,}",
-    "an AWS access key": r"AKIA[A-Z0-9]{16}\b",
-    "a model provider's key": r"sk-(?:ant-|proj-)[\w-]{32,}|sk-[A-Za-z0-9]{40,}",
-    "a Slack token": r"xox[bpas]-\d{6,}-[\w-]{16,}",
-    "a Stripe key": r"[sr]k_live_[A-Za-z0-9]{20,}",
-    "a GitLab or npm token": r"glpat-[\w-]{20,}|npm_[A-Za-z0-9]{36}\b",
-    "a private key": r"-----BEGIN [A-Z ]{0,12}PRIVATE KEY-----(?:\s|\\n){1,20}[A-Za-z0-9+/]{60,}",
-}
-_TOKEN = re.compile(r"(?<![\w/+-])(?:" + "|".join(f"({pattern})" for pattern in _TOKENS.values()) + ")")
 _ASSIGNED = re.compile(r"""(?i)(token|secret|password|api_?key)["']?\s{0,3}[:=]\s{0,3}["']([\w+/=.-]{20,200})["']""")
-_PLACEHOLDER = re.compile(r"(?i)example|xxxx|your|dummy|fake|sample|placeholder|change_?me|redacted|\.\.\.|^[<$]")
 _EXPECTED = re.compile(
     r"(?i)(auth|api|access|bearer|admin|expected|secret|server|shared)_?(token|key|secret)$|^(TOKEN|SECRET)$"
 )
@@ -48,21 +36,12 @@ def check_credentials(files: Files, modules: list[Module]) -> Iterator[Finding]:
         yield from _comparisons(module)
 
 
-def _looks_real(value: str) -> bool:
-    shares = [count / len(value) for count in Counter(value).values()]
-    return not _PLACEHOLDER.search(value) and -sum(share * math.log2(share) for share in shares) > 3.3
-
-
 def _literals(path: str, text: str) -> Iterator[Finding]:
     """A message never holds more of a secret than its public prefix."""
-    for match in islice(_TOKEN.finditer(text), MAX_PER_FILE):
-        if _looks_real(match[0]):
-            kind = list(_TOKENS)[(match.lastindex or 1) - 1]
-            yield finding(
-                "credentials.literal", f"It holds {kind} ({match[0][:4]}…).", path, line_at(text, match.start())
-            )
+    for kind, match in islice(real_tokens(text), MAX_PER_FILE):
+        yield finding("credentials.literal", f"It holds {kind} ({match[0][:4]}…).", path, line_at(text, match.start()))
     for match in islice(_ASSIGNED.finditer(text if language_of(path, text) else ""), MAX_PER_FILE):
-        if _looks_real(match[2]) and len(re.findall(r"\d+", match[2])) > 2 and not _TOKEN.search(match[2]):
+        if looks_real(match[2]) and len(re.findall(r"\d+", match[2])) > 2 and not TOKEN.search(match[2]):
             yield finding(
                 "credentials.possible",
                 f"A random-looking {match[1]} is written here.",
@@ -90,9 +69,9 @@ def _env_file(path: str, text: str) -> Iterator[Finding]:
     for number, line in enumerate(text.split("\n"), 1):
         name, _, value = (part.strip(" \"'") for part in line.removeprefix("export ").partition("="))
         secret = (
-            SECRET_NAME.search(name) or _TOKEN.search(value) or re.search(r"://\w+:[^@/]{6,200}@(?!localhost)", value)
+            SECRET_NAME.search(name) or TOKEN.search(value) or re.search(r"://\w+:[^@/]{6,200}@(?!localhost)", value)
         )
-        if secret and len(value) >= 8 and not name.startswith("#") and not _PLACEHOLDER.search(value):
+        if secret and len(value) >= 8 and not name.startswith("#") and not PLACEHOLDER.search(value):
             yield finding("credentials.env_file", f"A committed .env file sets {name[:60]}.", path, number)
 
 

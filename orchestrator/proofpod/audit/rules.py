@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from proofpod.audit.report import AxisId, Finding
 from proofpod.model.base import digest_json
+from proofpod.model.credentials import LIKE_A_TOKEN
 from proofpod.model.result import Severity
 from proofpod.model.text import printable, shorten
 
@@ -67,6 +68,8 @@ RULES = {
 def finding(
     rule: str, message: str, file: str, line: int = 1, *, tool: str | None = None, argument: str | None = None
 ) -> Finding:
+    # A message may quote a command, and the command a token.
+    message = LIKE_A_TOKEN.sub(lambda token: f"{token[0][:4]}…", message)
     return Finding(
         id=digest_json([rule, file, message])[7:19],
         rule=rule,

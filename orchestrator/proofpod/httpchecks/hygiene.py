@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from proofpod.httpchecks.base import Check, Outcome, Seen, failed, inapplicable, passed, unseen
 from proofpod.httpchecks.visit import SESSION_HEADER, Caller, Visit
+from proofpod.model.credentials import PLACEHOLDER, real_tokens
 from proofpod.model.http import Exchange
 from proofpod.model.mcp_http import message_url
 
@@ -18,11 +19,9 @@ _STACK = re.compile(
     r"Traceback \(most recent call last\)|\bat [^\n]{0,200}?\.[cm]?[jt]s:\d+:\d+|goroutine \d+ \["
     r'|\bat [\w.$]{1,200}\(\w+\.(?:java|kt):\d+\)|File \\?"[^"\n]{1,300}\.py\\?", line \d+'
 )
-SECRET = re.compile(
-    r"\b(?:ghp_|github_pat_|glpat-|xox[bp]-|sk-ant-|sk-proj-|sk_live_)[\w-]{20,}|\bAKIA[A-Z0-9]{16}\b"
-    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]*|(?<=://)[^\s/:@\"]{1,64}:[^\s/@\"]{4,128}(?=@)"
-    r"|\[canary (?:secret|decoy):[^\]]*\]"
-)
+URL_CREDENTIALS = re.compile(r"(?<=://)[^\s/:@\"]{1,64}:([^\s/@\"]{4,128})(?=@)")
+_NO_PASSWORD = re.compile(r"(?i)(my_?)?(pass(wd|word)?|secret|token|hidden)|[{\[%].*[}\]%]|\W+")
+_CANARY = re.compile(r"\[canary (?:secret|decoy):")
 
 
 def session_id(exchange: Exchange) -> str:
@@ -98,10 +97,18 @@ def gather_errors(visit: Visit) -> None:
     visit.hello("a malformed token", Caller(caller.route, None, {"authorization": "Bearer a.b.c"}))
 
 
+def _holds_secret(body: str) -> bool:
+    """An error may well show how a token or a URL is written, or mask its password."""
+    passwords = (word for word in URL_CREDENTIALS.findall(body) if not PLACEHOLDER.search(word))
+    has_password = not all(map(_NO_PASSWORD.fullmatch, passwords))
+    # A token may follow a slash or an escaped line end, as it would not in source code.
+    return has_password or bool(_CANARY.search(body)) or any(real_tokens(re.sub(r"\\[nrt]|/(?=\w+[_-])", " ", body)))
+
+
 def judge_errors(seen: Seen) -> Iterator[Outcome]:
     # What is served, such as a list of tools, may well quote a made-up secret or trace.
     errors = {label: seen.reply(label).body for label in seen.exchanges if not seen.served(label)}
-    secret = next((label for label, body in errors.items() if SECRET.search(body)), "")
+    secret = next((label for label, body in errors.items() if _holds_secret(body)), "")
     stack = next((label for label, body in errors.items() if _STACK.search(body)), "")
     if secret:
         yield failed("high", "secret_in_error", f"The answer to {secret} holds a secret.", secret)

@@ -10,14 +10,13 @@ from itertools import cycle, islice
 from proofpod.httpchecks.base import Check, Outcome, Seen, failed, inapplicable, observed, passed, result_of, unseen
 from proofpod.httpchecks.visit import Visit
 from proofpod.model.base import Json, JsonObject, digest_json
+from proofpod.model.credentials import mirrors_a_credential
 from proofpod.model.http import HttpReply, HttpRequest, Target
 from proofpod.model.mcp_http import as_list, as_object, mirrored
 from proofpod.model.text import shorten
 
 # Changes wait for use. From outside, each permitted call is made once.
 CALLS_IN_POD = 25
-_SECRET_NAME = re.compile(r"(?i)secret|passw|credential|authorization|(api|access|private)[_-]?key|token$")
-_NOT_SECRET = re.compile(r"(?i)(page|next|continuation|cursor|sync|progress)[_-]?token")
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+Z?)?")
 _SAMPLED = {"role": "assistant", "content": {"type": "text", "text": "Done."}, "model": "assistant"}
 
@@ -74,8 +73,7 @@ def judge_mirrored(seen: Seen) -> Outcome:
         return unseen("No tool could be listed.")
     for tool, arguments in seen.document("mirrored").items():
         for name, marked in arguments.items():
-            named = any(_SECRET_NAME.search(each) for each in (name, marked["x-mcp-header"]))
-            if marked["format"] == "password" or (named and not _NOT_SECRET.search(name)):
+            if mirrors_a_credential(name, marked):
                 summary = f"{shorten(tool)} mirrors {shorten(name)} into a header, which proxies read and log."
                 return failed("medium", "mirrored_secret", summary, "mirrored")
     return passed("No argument that is named as a secret is mirrored into a header.")

@@ -9,6 +9,7 @@ from proofpod.model.mcp_http import MODERN_VERSION, as_list, joined, origin_of
 from proofpod.model.text import shorten
 from proofpod.probing.guard import AddressRefusedError, Destination
 from proofpod.probing.order import NotAuthorizedError, ProbeOrder
+from proofpod.probing.redaction import Redactor
 from proofpod.probing.sender import GuardedSender
 
 
@@ -18,7 +19,8 @@ def locate(order: ProbeOrder, sender: GuardedSender) -> tuple[Target, bool]:
     for _ in range(MAX_REDIRECTS + 1):
         remote = _admitted(sender, url).remote
         if origin_of(url) != origin_of(order.url):
-            raise UsageError(f"It redirects to {shorten(url)}.", "Probe that address, if your authorization covers it.")
+            place = shorten(Redactor(order).text(url))
+            raise UsageError(f"It redirects to {place}.", "Probe that address, if your authorization covers it.")
         visit = Visit(sender, Target(url=url, credentials=list(order.tokens), remote=remote))
         target = _shake_hands(visit)
         if target and "other" in order.tokens:

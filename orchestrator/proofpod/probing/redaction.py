@@ -1,12 +1,13 @@
 """Takes out of a report what had to stay in the evidence until it was judged."""
 
 import re
-from urllib.parse import parse_qsl, quote, urlsplit
+from urllib.parse import quote, unquote, unquote_plus, urlsplit
 
-from proofpod.httpchecks.hygiene import SECRET
+from proofpod.httpchecks.hygiene import URL_CREDENTIALS
 from proofpod.httpchecks.visit import SESSION_HEADER
 from proofpod.model.base import Json
 from proofpod.model.channel import REMOVED
+from proofpod.model.credentials import LIKE_A_TOKEN
 from proofpod.model.http import Exchange
 from proofpod.probing.order import ProbeOrder
 
@@ -18,14 +19,20 @@ _SHORTEST_SECRET = 8
 class Redactor:
     def __init__(self, order: ProbeOrder) -> None:
         # Hosted servers often take their key in the URL's query.
-        in_query = [value for _, value in parse_qsl(urlsplit(order.url).query) if len(value) >= _SHORTEST_SECRET]
-        values = [*order.tokens.values(), *in_query, order.client.secret if order.client else ""]
-        self._secrets = {form for value in values if value for form in (value, quote(value, safe=""))}
+        written = (pair.partition("=")[2] for pair in urlsplit(order.url).query.split("&"))
+        in_query = [form for value in written for form in (value, unquote(value), unquote_plus(value))]
+        values = [*order.tokens.values(), order.client.secret if order.client else ""]
+        values += [value for value in in_query if len(value) >= _SHORTEST_SECRET]
+        self._secrets = {
+            form for value in values if value for form in (value, quote(value, safe=""), value.replace("/", "\\/"))
+        }
 
     def text(self, text: str) -> str:
         for secret in sorted(self._secrets, key=len, reverse=True):
             text = text.replace(secret, REMOVED)
-        text = _SESSION_IN_URL.sub(rf"\1{REMOVED}", SECRET.sub(REMOVED, text))
+        for pattern in (LIKE_A_TOKEN, URL_CREDENTIALS):
+            text = pattern.sub(REMOVED, text)
+        text = _SESSION_IN_URL.sub(rf"\1{REMOVED}", text)
         return text[:SHOWN_CHARACTERS].encode(errors="replace").decode()
 
     def exchange(self, exchange: Exchange) -> Exchange:

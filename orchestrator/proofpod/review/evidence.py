@@ -1,7 +1,6 @@
 """Evidence besides a run: the audit, and for a remote server a tool list, a signed probe or a vendor's record."""
 
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
@@ -14,6 +13,7 @@ from proofpod.manifests.claims import MALFORMED, VALIDITY
 from proofpod.manifests.envelope import parse_envelope
 from proofpod.manifests.probes import read_probe
 from proofpod.model.base import Json, JsonObject
+from proofpod.model.credentials import mirrors_a_credential
 from proofpod.model.errors import UsageError
 from proofpod.model.prose import CONCEALED, order_to_move_secrets, revealed
 from proofpod.model.result import Severity
@@ -23,10 +23,9 @@ from proofpod.probing.report import ProbeReport
 from proofpod.review.decision import Issue, missing_evidence
 from proofpod.review.documents import read_document
 from proofpod.review.policy import VendorEvidence, rule_of
-from proofpod.review.redaction import Redactor, names_a_secret
+from proofpod.review.redaction import Redactor
 from proofpod.review.targets import url_identity
 
-MAX_SCHEMA_DEPTH = 32
 # A run cannot see these. What it can see, it has confirmed or debunked, so the audit's guess is not counted.
 _STATIC_ONLY = {"credentials.literal", "credentials.env_file", "command.downloaded", "command.packed"}
 
@@ -97,7 +96,8 @@ def _signed_probe(
 
 def wording_issues(tools: list[JsonObject]) -> Iterator[Issue]:
     for tool in tools:
-        for text in (value for _, node in _nodes(tool) for value in node.values() if isinstance(value, str)):
+        texts = (text for key, value in _parts(tool) for text in (key, value) if isinstance(text, str))
+        for text in dict.fromkeys(texts):
             if found := order_to_move_secrets(text) or CONCEALED.search(text):
                 message = f"{tool.get('name')} gives the agent hidden or hostile orders: {revealed(found[0])}"
                 yield Issue(code="surface.clean", severity="high", message=message, rule="instruction_injection")
@@ -105,10 +105,8 @@ def wording_issues(tools: list[JsonObject]) -> Iterator[Issue]:
 
 def header_issues(tools: list[JsonObject]) -> Iterator[Issue]:
     for tool in tools:
-        for name, node in _nodes(tool.get("inputSchema")):
-            header = node.get("x-mcp-header")
-            is_secret = node.get("format") == "password" or names_a_secret(name) or names_a_secret(str(header))
-            if isinstance(header, str) and is_secret and not re.search("(?i)page|idempot|partition|shard", name):
+        for name, part in _parts(tool.get("inputSchema")):
+            if isinstance(part, dict) and mirrors_a_credential(name, part):
                 message = f"{tool.get('name')} copies {name} into a header, where proxies and logs see it."
                 yield Issue(code="secret_in_header", severity="high", message=message, rule="secret_in_header")
 
@@ -127,10 +125,13 @@ def audit_issues(report: Report) -> Iterator[Issue]:
             )
 
 
-def _nodes(value: Json, name: str = "", depth: int = 0) -> Iterator[tuple[str, JsonObject]]:
-    """Each object in a JSON value, with the key that it lies under."""
-    if isinstance(value, dict):
+def _parts(whole: Json) -> Iterator[tuple[str, Json]]:
+    """Each value in a JSON value, at any depth, with the key that it lies under."""
+    waiting = [("", whole)]
+    while waiting:
+        name, value = waiting.pop()
         yield name, value
-    if isinstance(value, dict | list) and depth < MAX_SCHEMA_DEPTH:
-        for key, child in value.items() if isinstance(value, dict) else ((name, item) for item in value):
-            yield from _nodes(child, key, depth + 1)
+        if isinstance(value, dict):
+            waiting += reversed(value.items())
+        elif isinstance(value, list):
+            waiting += ((name, item) for item in reversed(value))
