@@ -92,3 +92,11 @@ def test_upkeep_permissions_and_compatibility(audit):
         *(f"maintenance.{rule}" for rule in ("stale", "no_policy", "unpinned", "root_user", "unpinned_base")),
         *(f"compatibility.{rule}" for rule in ("tool_name", "schema", "no_example", "readme")),
     }
+
+
+def test_a_damaged_zip_of_advisories_is_a_usage_error(folder, tmp_path):
+    with zipfile.ZipFile(file := tmp_path / "all.zip", "w", zipfile.ZIP_DEFLATED) as mirror:
+        mirror.writestr("a.json", json.dumps(ADVISORY))
+    data = file.read_bytes()
+    file.write_bytes(data[:36] + b"\xff" * 8 + data[44:])
+    assert proofpod("audit", folder, "--osv", file).code == 6

@@ -3,6 +3,7 @@
 import json
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from proofpod.audit.rules import finding
 from proofpod.model.base import Json, JsonObject
 from proofpod.model.errors import UsageError
 from proofpod.model.text import line_at, read_user_text
+from proofpod.subjects.source import normal_name
 from proofpod.subjects.trees import strings, table
 
 MAX_BYTES = 256 << 20
@@ -40,7 +42,7 @@ def check_advisories(source: Path, dependencies: list[Dependency], texts: dict[s
 
 
 def _key(ecosystem: str, name: str) -> tuple[str, str]:
-    return ecosystem, re.sub(r"[-_.]+", "-", name).lower() if ecosystem == "PyPI" else name
+    return ecosystem, normal_name(name) if ecosystem == "PyPI" else name
 
 
 def _tables(value: Json) -> list[JsonObject]:
@@ -56,7 +58,7 @@ def _records(source: Path) -> Iterator[JsonObject]:
                 if "id" in record:
                     count += 1
                     yield record
-    except (ValueError, RecursionError, OSError, zipfile.BadZipFile) as error:
+    except (ValueError, RuntimeError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise UsageError(
             f"{source} cannot be read as OSV records: {error}.", "Name OSV JSON, a folder or a zip."
         ) from error

@@ -157,6 +157,7 @@ def _front_matter(text: str) -> tuple[JsonObject, str]:
         )
     try:
         header = yaml.load(found[1], _NoAliases)
-    except (yaml.YAMLError, RecursionError, ValueError):
+    # A value that does not fit its tag, such as `!!bool maybe`, raises whatever its conversion does.
+    except (yaml.YAMLError, RecursionError, ValueError, LookupError, AttributeError, TypeError, OverflowError):
         return dict(re.findall(r"(?m)^([\w-]+): *(.+)", found[1])), "Its front matter is not plain, valid YAML."
     return (header, "") if isinstance(header, dict) else ({}, "Its front matter is not a mapping.")
