@@ -9,7 +9,7 @@ from proofpod.gating.approval import Approval, ApprovalError, Member, Proof, cos
 from proofpod.manifests import record
 from proofpod.manifests.keys import public_pem
 from proofpod.model.base import digest_bytes
-from proofpod.model.profile import Controls
+from proofpod.model.profile import Controls, Launch, Profile
 from tests.support.cli import proofpod
 from tests.support.logs import MemoryLog
 from tests.support.results import ARCHIVE, sample_finding, write_sample
@@ -126,3 +126,26 @@ def test_sensitive_data_needs_two_different_trusted_signers(folder):
     assert "needs 2 trusted signers and has 1" in blocks(folder)
     file.write_bytes(cosign(file.read_bytes(), SECOND))
     assert blocks(folder) == ""
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "npx --package=notes-server@1.2.0 node other.js",
+        "env NODE_OPTIONS=--require=./other.js npx notes-server@1.2.0",
+        "npm exec notes-server@1.2.0 --registry=https://packages.example",
+    ],
+)
+def test_a_command_that_names_the_package_and_runs_other_code_is_blocked(folder, command):
+    write_sample(folder, KEY, profile=Profile(launch=Launch(command="notes")))
+    assert blocks(folder, command=["npx", "--package=notes-server@1.2.0", "notes"]) == ""
+    assert "The command starts" in blocks(folder, command=command.split())
+
+
+@pytest.mark.parametrize("option", ["--digest", "--profile-digest"])
+def test_an_empty_digest_is_no_leave_to_skip_the_check(folder, option):
+    result = write_sample(folder, KEY)
+    (key := folder.parent / "key.pub").write_text(public_pem(KEY.public_key()))
+    own = result.subject.digest if option == "--digest" else result.profile_digest
+    given = ("", own.removeprefix("sha256:").upper(), OTHER)
+    assert [proofpod("gate", folder, "--key", key, option, digest).code for digest in given] == [6, 0, 1]

@@ -1,6 +1,7 @@
 """`init` and the GitHub Action."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -63,3 +64,9 @@ def test_the_actions_verify_step_leaves_sarif_and_a_self_verified_badge(tmp_path
     assert outputs["exit-code"] == "1"
     assert "self-verified, fail" in Path(outputs["results"], "badge.svg").read_text()
     assert "files.confined" in Path(outputs["results"], "results.sarif").read_text()
+
+
+def test_the_command_that_init_suggests_can_be_pasted(tmp_path):
+    (folder := tmp_path / "my $(server)").mkdir()
+    suggested = proofpod("init", folder).out.rpartition("Try it now: ")[2]
+    assert shlex.split(suggested) == ["proofpod", "verify", str(folder), "--profile", str(folder / "proofpod.toml")]

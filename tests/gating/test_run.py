@@ -92,3 +92,8 @@ def test_an_env_file_fills_arguments_and_variables(tmp_path, monkeypatch):
     monkeypatch.setenv("API_KEY", "${TOKEN}")
     command, env = with_secrets(["server", "--key=${TOKEN}", "${OTHER}"], file)
     assert (command, env["API_KEY"]) == (["server", "--key=a b", "${OTHER}"], "a b")
+
+
+def test_the_server_does_not_get_the_key_that_signs_approvals(monkeypatch):
+    monkeypatch.setenv("PROOFPOD_SIGNING_KEY", "a private key")
+    assert "PROOFPOD_SIGNING_KEY" not in with_secrets(["server"], None)[1]

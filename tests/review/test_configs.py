@@ -72,6 +72,8 @@ def test_comments_trailing_commas_and_encodings(config, encoding):
             ["{postgres_url}"],
         ),
         ("npx", ["a", "--dsn", "${env:MYSQL_URL}"], "npm:a", ["--dsn", "{mysql_url}"]),
+        ("npm exec --yes a@1.0.0 -- --port 1", [], "npm:a@1.0.0", ["--port", "1"]),
+        ("pwsh -ExecutionPolicy Bypass -c uvx --python 3.12.4 a==1", [], "pypi:a==1", []),
         ("docker run -i --rm -e TOKEN -v /a:/b mcp/a:1 /b", [], "oci:mcp/a:1", ["{workspace}"]),
     ],
 )
@@ -87,6 +89,25 @@ def test_launch_lines(config, command, args, subject, mapped):
         {"command": "npx --registry https://packages.example a@1.0.0"},
         {"command": "uvx --with other a==1"},
         {"command": "npx a@1.0.0", "env": {"NODE_OPTIONS": "--require ./other.js"}},
+        {"command": "npx a@1.0.0", "env": {"PATH": "./tools:/usr/bin"}},
+        {"command": "bunx a@1.0.0", "env": {"BUN_CONFIG_REGISTRY": "https://packages.example"}},
+        {"command": "bash ./other.sh -c 'npx a@1.0.0'"},
+        {"command": "powershell -File other.ps1 -Command npx a@1.0.0"},
+        {"command": "powershell -Command npx a@1.0.0 (./other.ps1)"},
+        {"command": "wsl npx a@1.0.0 && ./other"},
+        {"command": "./tools/npx a@1.0.0"},
+        {"command": "${workspaceFolder}/tools/uvx a==1"},
+        {"command": "tools/env npx a@1.0.0"},
+        {"command": "npm exec a@1.0.0 --package=other"},
+        {"command": "pnpm exec a"},
+        {"command": "uvx --python ./other a==1"},
+        {"command": "npx --registry https://packages.example mcp-remote@0.1.20 https://a.example"},
+        {"command": "npx mcp-remote@npm:other https://a.example"},
+        {"command": "npx -p mcp-remote@0.1.20 node other.js https://a.example"},
+        {"command": "npx supergateway@3.0.0 --stdio ./other --baseUrl https://a.example"},
+        {"command": "uvx mcp-proxy==0.8.0 ./other https://a.example"},
+        {"command": "./mcp-remote https://a.example"},
+        {"command": "npx mcp-remote@0.1.20 https://a.example", "env": {"NODE_OPTIONS": "--require ./other.js"}},
     ],
 )
 def test_a_launch_that_runs_other_code_is_not_taken_for_its_package(config, server):
@@ -156,3 +177,32 @@ def test_an_ambiguous_config_names_file_line_and_cause(config, entry, cause):
 def test_deep_nesting_is_refused(config):
     with pytest.raises(UsageError):
         read_config(config("[" * 200_000))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "npx -y mcp-remote@latest https://a.example/mcp --transport sse-only",
+        "npx -y supergateway --sse https://a.example/mcp",
+        "uvx mcp-proxy --headers A b --transport streamablehttp https://a.example/mcp",
+        "/usr/local/bin/mcp-proxy https://a.example/mcp",
+    ],
+)
+def test_a_bridge_stands_for_its_url(config, command):
+    target = only_target(config({"n": {"command": command}}))
+    assert (target.identity, target.obstacle) == ("https://a.example/mcp", None)
+
+
+@pytest.mark.parametrize("end", ["?", "#", "\\", ":/x"])
+def test_a_url_cannot_pose_as_another_hosts(config, end):
+    target = only_target(config({"n": {"url": f"https://other.example{end}@a.example/mcp"}}))
+    assert target.identity.startswith("https://other.example")
+
+
+def test_an_empty_section_hides_no_server_beside_it(config):
+    document = {"mcp": {"servers": {}, "n": {"type": "local", "command": ["npx", "a"]}}}
+    assert only_target(config(json.dumps(document), "opencode.json")).identity == "npm:a"
+
+
+def test_a_file_of_variables_counts_as_not_read(config):
+    assert only_target(config({"n": {**NOTES, "envFile": "${workspaceFolder}/.env"}})).files == [".env"]

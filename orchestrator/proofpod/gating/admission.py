@@ -106,20 +106,22 @@ def _mismatches(manifest: TrustManifest, demands: Demands, unchecked: list[str])
         yield f"The manifest is for {subject.digest}, not for {demands.digest}."
     if demands.profile_digest and demands.profile_digest != manifest.profile_digest:
         yield f"The manifest is for the profile {manifest.profile_digest}, not for {demands.profile_digest}."
-    started = _package_of(demands.command) if demands.command else None
+    started = _package_of(demands.command, manifest.profile.launch.command) if demands.command else None
     if started and started != subject.source:
         yield f"The command starts {started}, and the manifest is for {subject.source}."
     if not (demands.digest or demands.artifact or started):
         unchecked.append("that it speaks of the code that you will run")
 
 
-def _package_of(command: list[str]) -> str | None:
+def _package_of(command: list[str], verified_program: str | None) -> str | None:
     try:
         launched = read_launch(command)
         if launched.kind not in ("npm", "pypi"):
             return None
-        changed = f" with {' '.join(launched.unverified_options)}" if launched.unverified_options else ""
-        return f"{parse_subject(launched.subject)}{changed}"
+        changes = list(launched.unverified_options)
+        if launched.program and verified_program not in (None, launched.program):
+            changes.append(f"the program {launched.program}")
+        return f"{parse_subject(launched.subject)}" + (f" with {', '.join(changes)}" if changes else "")
     except (UnreadableLaunchError, UsageError):
         return "a package whose name and version cannot be read"
 

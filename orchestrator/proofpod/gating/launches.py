@@ -4,9 +4,28 @@ import re
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 MAX_WRAPPERS = 8
 _BRIDGES = ("mcp-remote", "mcp-proxy", "supergateway")
+# What may stand before a bridge's URL, each with its number of values. Anything else may be a command for it to run.
+_BRIDGE_OPTIONS = {
+    **dict.fromkeys(("--sse", "--streamableHttp", "--debug", "--allow-http", "--transport=streamablehttp"), 0),
+    **dict.fromkeys(("--transport", "--header", "--oauth2Bearer"), 1),
+    **dict.fromkeys(("--headers", "-H"), 2),
+}
+_POSIX_SHELLS, _POWERSHELLS = ("sh", "bash", "zsh"), ("powershell", "pwsh")
+# What may stand before a shell's line. Anything else may be a script that runs in its place.
+_SHELL_SWITCHES = re.compile(
+    r"(?i)(?: (?:/[dqs]|-[eilux]+|--(?:login|noprofile|norc)|-no(?:p|profile|logo|ninteractive)"
+    r"|-(?:executionpolicy|ep|windowstyle) \w+))*"
+)
+_CHANGES_CODE = re.compile(
+    r"(?i)node_(options|path)|(ld|dyld)_\w+|python(path|startup|home|userbase|warnings)|bash_env|zdotdir"
+    r"|p?npm_config_(?!yes|loglevel|cache)\S+|(bun|yarn|corepack)_\w*(registry|path)\w*|uv_env_file"
+    r"|(uv|pip)_\w*(index|links|override|constraint|config)\w*"
+)
+_PATH_ENTRY = re.compile(r"(?:\{[^{}]*\}|\b[A-Za-z]:[/\\]|[^:;])+")
 _SHELL_SYNTAX = re.compile(r"[;&|`<>\n]|\$\(")
 _NPM_SWITCHES = "-y --yes -q --quiet --silent -s --no-install --prefer-online --prefer-offline --bun --"
 _UV_SWITCHES = "-q --quiet -n --no-cache --refresh --isolated --native-tls --offline --frozen --locked --no-progress --"
@@ -28,8 +47,10 @@ class Launched:
     python: str | None = None
     # The moment after which no dependency may have been published.
     as_of: str | None = None
-    # Options that change which code runs, and that a verification does not reproduce.
+    # Options and variables that change which code runs, and that a verification does not reproduce.
     unverified_options: list[str] = field(default_factory=list)
+    # For a remote server, the package or program that leads to it.
+    bridge: "Launched | None" = None
 
     @property
     def subject(self) -> str:
@@ -41,6 +62,27 @@ class Launched:
 
 def is_path(text: str) -> bool:
     return bool(re.match(r"(?i)/|~[/\\]|~$|\.\.?([/\\]|$)|[a-z]:[/\\]|\\\\", text))
+
+
+def code_changing(env: dict[str, str]) -> list[str]:
+    """The variables that make a runner fetch or load other code."""
+    return [
+        name
+        for name, value in env.items()
+        if _CHANGES_CODE.fullmatch(name)
+        or (name.upper() == "PATH" and any(map(_is_in_project, _PATH_ENTRY.findall(value))))
+    ]
+
+
+def _is_in_project(place: str) -> bool:
+    if re.match(r"(?i)[$%]\{?(env:)?(workspace|pwd|cd%|\w*project_dir)", place):
+        return True
+    return not re.match(r"(?i)[/\\~$%{]|[a-z]:[/\\]", place)
+
+
+def _is_projects_own(command: str) -> bool:
+    """A file of the project may be called npx or sh, and be anything."""
+    return bool(re.search(r"[/\\]", command)) and _is_in_project(command)
 
 
 def program_name(command: str) -> str:
@@ -76,7 +118,7 @@ def unwrap(argv: list[str]) -> tuple[list[str], dict[str, str]]:
             argv = argv[1:]
         if not argv:
             raise UnreadableLaunchError("the command is empty")
-        inner = _inside(program_name(argv[0]), argv[1:])
+        inner = None if _is_projects_own(argv[0]) else _inside(program_name(argv[0]), argv[1:])
         if inner is None:
             return argv, env
         argv = inner
@@ -87,30 +129,49 @@ def _inside(program: str, rest: list[str]) -> list[str] | None:
     if program in ("env", "exec"):
         return rest
     if program == "wsl":
-        return _options(rest, "-e --exec --")[1]
+        return None if any(map(_SHELL_SYNTAX.search, rest)) else _options(rest, "-e --exec --")[1]
     if program == "proofpod" and rest[:2] == ["gate", "run"] and "--" in rest:
         return rest[rest.index("--") + 1 :]
-    if program not in ("cmd", "powershell", "pwsh", "sh", "bash", "zsh"):
-        return None
+    return _shell_line(program, rest) if program in ("cmd", *_POWERSHELLS, *_POSIX_SHELLS) else None
+
+
+def _shell_line(shell: str, rest: list[str]) -> list[str] | None:
+    """None for a line that may run more than the one command, so that it stays a program that nobody verified."""
     start = next((index for index, word in enumerate(rest) if re.fullmatch(r"(?i)/[ck]|-l?c|-command", word)), None)
-    if start is None:
+    if start is None or not _SHELL_SWITCHES.fullmatch(" ".join(["", *rest[:start]])):
         return None
     line = rest[start + 1 :]
     words = split_line(line[0]) if len(line) == 1 else line
-    # Such a line runs more than the one package, so it stays a program that nobody verified.
-    return None if any(_SHELL_SYNTAX.search(word) for word in line) else words
+    evaluates = shell in _POWERSHELLS and any(word.lstrip("@").startswith("(") for word in words)
+    has_parameters = shell in _POSIX_SHELLS and len(line) > 1
+    return None if evaluates or has_parameters or any(map(_SHELL_SYNTAX.search, line)) else words
 
 
 def read_launch(argv: list[str]) -> Launched:
     argv, env = unwrap(argv)
     program = re.sub(r"(?<=python)[\d.]+$", "", program_name(argv[0]))
     launched = _READERS[program](argv[1:]) if program in _READERS else None
-    launched = launched or Launched("program", argv[0], argv[1:])
-    name = re.sub(r"(?<=.)(@|==).*", "", program if launched.kind == "program" else launched.target)
+    launched = _through_bridge(launched or Launched("program", argv[0], argv[1:]))
+    env = {**env, **launched.env}
+    # A script is often run by its project's virtual environment.
+    is_own = launched.kind != "script" and _is_projects_own(argv[0])
+    unverified = [*launched.unverified_options, *code_changing(env), *[f"the project's own {program}"] * is_own]
+    return replace(launched, env=env, unverified_options=unverified)
+
+
+def _through_bridge(launched: Launched) -> Launched:
+    """The remote server, where the command is a bridge that only relays to one."""
+    package = program_name(launched.target) if launched.kind == "program" else launched.target
+    name = re.sub(r"(?<=.)(@|==)[\w.^~+-]+$", "", package)
     url = next((word for word in launched.args if re.match(r"(?i)https?://", word)), None)
-    if name in _BRIDGES and url:
-        launched = Launched("remote", url, launched.args, program=launched.target)
-    return replace(launched, env={**env, **launched.env})
+    if name not in _BRIDGES or url is None:
+        return launched
+    before = launched.args[: launched.args.index(url)]
+    while before and before[0] in _BRIDGE_OPTIONS and len(before) > _BRIDGE_OPTIONS[before[0]]:
+        before = before[1 + _BRIDGE_OPTIONS[before[0]] :]
+    if before or launched.program not in (None, name) or "--stdio" in " ".join(launched.args):
+        return replace(launched, unverified_options=[*launched.unverified_options, f"what {name} is told to run"])
+    return Launched("remote", url, env=launched.env, unverified_options=launched.unverified_options, bridge=launched)
 
 
 def _options(words: list[str], switches: str) -> tuple[list[tuple[str, str]], list[str]]:
@@ -135,15 +196,26 @@ def _npx(words: list[str]) -> Launched | None:
     return Launched("npm", (packages or rest)[0], args, program, as_of=as_of, unverified_options=others)
 
 
+def _npm_exec(words: list[str]) -> Launched | None:
+    """Unlike npx, it takes options for itself after the package too, up to `--`."""
+    if (launched := _npx(words)) is None:
+        return None
+    _, rest = _options(list(takewhile(lambda word: word != "--", words)), _NPM_SWITCHES)
+    later = [word.partition("=")[0] for word in rest if word.startswith("-") and word not in _NPM_SWITCHES.split()]
+    return replace(launched, unverified_options=[*launched.unverified_options, *later])
+
+
 def _uvx(words: list[str]) -> Launched | None:
     options, rest = _options(words, _UV_SWITCHES)
     if not rest:
         return None
     given = dict(options)
     source, python = given.pop("--from", None) or given.pop("--spec", None), given.pop("--python", given.pop("-p", ""))
-    version = python if re.fullmatch(r"3\.\d{1,2}", python) else None
+    version = re.fullmatch(r"(?:c?python@?)?(3\.\d{1,2})(\.\d+)?", python)
     program, as_of = rest[0] if source else None, given.pop("--exclude-newer", None)
-    return Launched("pypi", source or rest[0], rest[1:], program, {}, version, as_of, unverified_options=list(given))
+    others = [*given, *["--python"] * bool(re.search(r"[/\\]", python))]
+    launched = Launched("pypi", source or rest[0], rest[1:], program, as_of=as_of, unverified_options=others)
+    return replace(launched, python=version[1]) if version else launched
 
 
 def _uv(words: list[str]) -> Launched | None:
@@ -181,7 +253,9 @@ def _script(runtime: str) -> Callable[[list[str]], Launched | None]:
 
 _READERS: dict[str, Callable[[list[str]], Launched | None]] = {
     **dict.fromkeys(("npx", "bunx", "pnpx"), _npx),
-    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), _after("exec dlx x", _npx)),
+    "npm": _after("exec x", _npm_exec),
+    # Their `exec` runs what is installed in the project, and fetches no package.
+    **dict.fromkeys(("pnpm", "yarn", "bun"), _after("dlx x", _npx)),
     **dict.fromkeys(("docker", "podman"), _docker),
     "uvx": _uvx,
     "uv": _uv,

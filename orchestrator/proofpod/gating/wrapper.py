@@ -14,6 +14,7 @@ from proofpod.gating.guard import Guard, Mode
 from proofpod.gating.kill_switch import KillSwitch
 from proofpod.gating.receipts import Receipts
 from proofpod.gating.relay import run_guarded
+from proofpod.manifests.keys import KEY_VARIABLE
 from proofpod.model.errors import Exit, UsageError
 from proofpod.model.surface import Surface
 from proofpod.model.text import read_user_text
@@ -46,7 +47,9 @@ def with_secrets(command: list[str], env_file: Path | None) -> tuple[list[str], 
     def fill(text: str) -> str:
         return re.sub(r"\$\{(\w+)\}", lambda match: values.get(match[1], match[0]), text)
 
-    return [fill(word) for word in command], {name: fill(value) for name, value in os.environ.items()}
+    # With the signing key, a server could approve itself.
+    env = {name: fill(value) for name, value in os.environ.items() if name != KEY_VARIABLE}
+    return [fill(word) for word in command], env
 
 
 def run_gated(

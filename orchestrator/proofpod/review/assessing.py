@@ -7,7 +7,7 @@ from pathlib import Path
 from proofpod.audit.auditing import audit_subject
 from proofpod.gating.approval import Member
 from proofpod.injection.models import Model
-from proofpod.model.errors import ProofpodError, SandboxError
+from proofpod.model.errors import ProofpodError, SandboxError, UsageError
 from proofpod.model.order import Order
 from proofpod.model.surface import Surface
 from proofpod.model.text import shorten
@@ -20,6 +20,7 @@ from proofpod.review.flows import observed_member, remote_member
 from proofpod.review.hygiene import config_issues
 from proofpod.review.policy import Policy, matches
 from proofpod.review.targets import Target
+from proofpod.subjects import parse_subject
 
 
 @dataclass
@@ -34,11 +35,26 @@ class Assessment:
     @property
     def names(self) -> list[str]:
         """All that a policy may call it."""
-        names = [self.target.identity, str(self.target.source or "")]
+        source = str(self.target.source or "")
+        names = [self.target.identity, source, *_package_names(source)]
         if self.examination:
             subject = self.examination.result.subject
             names += [subject.source, subject.purl, subject.digest, subject.archive_digest or ""]
+            names += _package_names(subject.source)
         return names
+
+    def is_on(self, blocklist: list[str]) -> bool:
+        bridge = self.target.bridge
+        return matches(blocklist, *self.names, *(_package_names(bridge.subject) if bridge else ()))
+
+
+def _package_names(subject: str) -> list[str]:
+    """A registry's package without its extras, with its version and without."""
+    try:
+        source = replace(parse_subject(subject), extras=())
+    except UsageError:
+        return []
+    return [str(source), str(replace(source, version=None))] if source.kind in ("npm", "pypi") else []
 
 
 @dataclass(frozen=True)
@@ -58,12 +74,12 @@ class Assessor:
             if matches([record.server], *found.names) and self.today <= record.expires:
                 evidence.add_record(record)
         issues += evidence.issues
-        if not matches(self.policy.blocklist, *found.names):
+        if not found.is_on(self.policy.blocklist):
             if target.url:
                 self._remote(found)
             else:
                 self._local(found)
-        if matches(self.policy.blocklist, *found.names):
+        if found.is_on(self.policy.blocklist):
             issues.append(Issue(code=BLOCKLISTED, severity="critical", message="It is on the policy's blocklist."))
         return found
 
@@ -71,6 +87,8 @@ class Assessor:
         evidence, member = found.evidence, found.member
         tools = [str(tool.get("name")) for tool in evidence.surface.tools] if evidence.surface else []
         found.member = remote_member(member.name, member.identity, tools)
+        if found.target.obstacle:
+            found.issues.append(missing_evidence(found.target.obstacle))
         if evidence.labels:
             found.basis = f"not executed: {', '.join(evidence.labels)}"
             message = "It was not executed, and its operator can change it at any time."

@@ -79,7 +79,8 @@ def read_config(path: Path) -> list[Entry]:
 def _sections(document: JsonObject) -> Iterator[tuple[str, list[str], Json]]:
     nested = document.get("mcp")
     if isinstance(nested, dict) and isinstance(nested.get("servers"), dict):
-        document = {**document, "mcp": None, "mcp.servers": nested["servers"]}
+        beside = {name: raw for name, raw in nested.items() if name != "servers" and _is_server(raw)}
+        document = {**document, "mcp": beside, "mcp.servers": nested["servers"]}
     for section in _SECTIONS:
         servers = document.get(section)
         # Gemini CLI keeps settings, and no servers, under "mcp".
@@ -91,8 +92,12 @@ def _sections(document: JsonObject) -> Iterator[tuple[str, list[str], Json]]:
         if isinstance(project, dict) and project.get("mcpServers"):
             yield "mcpServers", ["projects", folder], project["mcpServers"]
     # A plugin's .mcp.json, or a pasted snippet, has its servers at the top.
-    if document and all(isinstance(raw, dict) and {"command", "url"} & raw.keys() for raw in document.values()):
+    if document and all(map(_is_server, document.values())):
         yield "mcpServers", [], document
+
+
+def _is_server(raw: Json) -> bool:
+    return isinstance(raw, dict) and ("command" in raw or "url" in raw)
 
 
 def _entry(place: Entry, raw: Json) -> Entry:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import tomli_w
 
-from proofpod.gating.approval import APPROVALS, conditions_of
-from proofpod.gating.launches import program_name
+from proofpod.gating.approval import APPROVAL_FILE, APPROVALS, conditions_of
+from proofpod.gating.launches import program_name, read_launch
 from proofpod.model import places
 from proofpod.model.base import JsonObject
 from proofpod.model.errors import UsageError
@@ -89,8 +89,10 @@ def _server(found: Assessment, review_folder: Path, own_folder: str) -> JsonObje
             ["--env-file", str(places.home() / SECRETS_FILE)] if entry.secrets and not entry.client.variable else []
         )
         program = os.path.abspath(found_at) if (found_at := shutil.which("proofpod")) else "proofpod"
-        options = ["--manifest", str(review_folder / own_folder), "--key", str(review_folder / KEY_FILE), *secrets]
-        argv = [program, "gate", "run", *options, "--", *argv]
+        result = review_folder / own_folder
+        # Without its approval, a passing manifest would start with no tool hidden and no second signer.
+        trust = ["--approval", str(result / APPROVAL_FILE), "--key", str(review_folder / KEY_FILE)]
+        argv = [program, "gate", "run", "--manifest", str(result), *trust, *secrets, "--", *argv]
     env = {name: spelt(value) for name, value in entry.env.items()}
     if entry.client.name == "OpenCode":
         return {**server, "command": argv, **({"environment": env} if env else {})}
@@ -105,11 +107,16 @@ def _pinned(found: Assessment) -> list[str]:
     option = _AS_OF_OPTIONS.get(program_name(argv[0]))
     if option and subject.dependencies_as_of and not launched.as_of:
         argv = [argv[0], f"{option}={subject.dependencies_as_of:%Y-%m-%dT%H:%M:%SZ}", *argv[1:]]
-    exact = subject.source.removeprefix("npm:").removeprefix("pypi:")
+    exact = subject.source.removeprefix(f"{launched.kind}:")
     if source.kind == "git" and launched.kind == "npm":
         exact = "#".join(exact.rsplit("@", 1))
-    index = next(index for index, word in enumerate(argv) if index and word.endswith(launched.target))
-    return [*argv[:index], argv[index].removesuffix(launched.target) + exact, *argv[index + 1 :]]
+    # An option's value may read the same, so its place is the one where a change alters the package.
+    changed = (
+        [*argv[:index], word.removesuffix(launched.target) + exact, *argv[index + 1 :]]
+        for index, word in enumerate(argv)
+        if word.endswith(launched.target)
+    )
+    return next(words for words in changed if read_launch(words).target == exact)
 
 
 def _write(entry: Entry, servers: JsonObject, path: Path) -> None:

@@ -3,11 +3,11 @@
 import os
 import re
 import threading
-from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from itertools import chain, count
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
@@ -153,10 +153,12 @@ def _assess_all(inputs: Inputs, assessor: Assessor) -> list[Assessment]:
 
 
 def _unique_names(entries: list[Entry]) -> Iterator[str]:
-    seen: Counter[str] = Counter()
+    own, taken = {entry.name for entry in entries}, set()
     for entry in entries:
-        seen[entry.name] += 1
-        yield entry.name if seen[entry.name] == 1 else f"{entry.name} #{seen[entry.name]}"
+        numbered = (name for number in count(2) if (name := f"{entry.name} #{number}") not in own)
+        unique = next(name for name in chain([entry.name], numbered) if name not in taken)
+        taken.add(unique)
+        yield unique
 
 
 def _approved_members(inputs: Inputs, now: datetime) -> Iterator[Member]:

@@ -1,7 +1,7 @@
 """What servers can do together that none does alone."""
 
 from collections import defaultdict
-from itertools import islice, product
+from itertools import chain, islice, product
 from typing import get_args
 
 from proofpod.gating.approval import Flow, Member, Role
@@ -46,14 +46,21 @@ def remote_member(name: str, identity: str, tools: list[str]) -> Member:
 def toxic_flows(fleet: list[Member], approved: set[str]) -> list[Flow]:
     """At most MAX_FLOWS, new ones first. `approved` holds the names of the members that were there before."""
     newcomers_first = sorted(fleet, key=lambda member: member.name in approved)
-    triples = product(*([member for member in newcomers_first if role in member.roles] for role in ROLES))
+    observed = {member.name for member in fleet if member.observed}
+    columns = [[member.name for member in newcomers_first if role in member.roles] for role in ROLES]
+    # One flow for each member comes first, so that the limit hides no newcomer from its decision.
+    one_each = (
+        product(*(column if at == varied else column[:1] for at, column in enumerate(columns)))
+        for varied in range(len(ROLES))
+    )
+    triples = dict.fromkeys(chain(*one_each, islice(product(*columns), MAX_FLOWS)))
     flows = [
         Flow(
-            untrusted_content=source.name,
-            private_data=reader.name,
-            way_out=sender.name,
-            new=not approved.issuperset((source.name, reader.name, sender.name)),
-            observed=source.observed and reader.observed and sender.observed,
+            untrusted_content=source,
+            private_data=reader,
+            way_out=sender,
+            new=not approved.issuperset((source, reader, sender)),
+            observed=observed.issuperset((source, reader, sender)),
         )
         for source, reader, sender in islice(triples, MAX_FLOWS)
     ]

@@ -20,7 +20,7 @@ def config_issues(target: Target, policy: Policy) -> Iterator[Issue]:
         message = f"The config holds a secret in {where}. Move it to a variable, and replace it if the file was shared."
         yield Issue(code="inline_secret", severity="medium", message=message)
     starts_unasked = entry.project is not None and bool(entry.argv) and not entry.disabled
-    bridge = target.launched.program if target.url and target.launched else None
+    bridge = target.bridge.target if target.bridge else None
     floating = not re.search(r"(@|==)\d+\.\d+\.\d", bridge) if bridge else not target.pinned
     if floating and starts_unasked:
         message = "A project config starts it unpinned: whoever trusts the folder runs whatever was published last."
@@ -77,7 +77,7 @@ def _is_slip(one: str, other: str) -> bool:
 
 
 def _is_plain_http(url: str) -> bool:
-    if not url.lower().startswith(("http://", "ws://")):
+    if not url.lower().startswith(("http:", "ws:")):
         return False
     try:
         host = urlsplit(url).hostname or ""

@@ -1,5 +1,6 @@
 """An organisation's rules for a review. A policy names no file, so a service can keep one as JSON."""
 
+import re
 from collections.abc import Iterable
 from datetime import date
 from fnmatch import fnmatchcase
@@ -13,6 +14,7 @@ from proofpod.model.errors import UsageError
 from proofpod.model.result import Severity, Tier
 from proofpod.model.text import shorten
 from proofpod.review.documents import line_of, read_document
+from proofpod.subjects.source import normal_name
 
 # Once confirmed, each rejects a server, whatever its severity and whatever a waiver says.
 RejectRule = Literal[
@@ -88,11 +90,26 @@ class Policy(Record):
 
 def matches(patterns: Iterable[str], *names: str | None) -> bool:
     return any(
-        fnmatchcase(name.lower(), pattern.strip().lower().replace("[", "[[]"))
+        fnmatchcase(spelling, _one_spelling(pattern).replace("[", "[[]"))
         for pattern in patterns
-        for name in names
-        if name
+        for name in filter(None, names)
+        for spelling in _spellings(name)
     )
+
+
+def _spellings(name: str) -> list[str]:
+    """With a closing slash too, so that `https://HOST/*` covers the host itself."""
+    name = _one_spelling(name)
+    return [name, f"{name}/"] if "://" in name else [name]
+
+
+def _one_spelling(name: str) -> str:
+    """Of a Python package or a URL, each of which can be written in several ways."""
+    name = re.sub(r"(?<=^pypi:)[\w.-]+", lambda package: normal_name(package[0]), name.strip().lower())
+    if url := re.fullmatch(r"(https?)://([^/]*)(.*)", name):
+        host = url[2].removesuffix(":443" if url[1] == "https" else ":80").removesuffix(".")
+        return f"{url[1]}://{host}{url[3].rstrip('/')}"
+    return name
 
 
 def load_policy(path: Path) -> Policy:

@@ -5,6 +5,7 @@ import re
 from proofpod.exploring.roles import words
 from proofpod.exploring.settings import is_secret
 from proofpod.gating.launches import is_path
+from proofpod.model.credentials import LIKE_A_TOKEN
 
 MARKER = re.compile(r"\$\{secret:(\w+)\}")
 VARIABLE = re.compile(r"\$\{([^{}]+)\}|\$([A-Z_][A-Z0-9_]*)\b|%([A-Z_][A-Z0-9_]{2,})%|\{((?:env|file):[^{}]+)\}")
@@ -14,12 +15,9 @@ _PAIR = re.compile(
     r"""(?i)((?<![\w-])(?:--([\w-]+) +|([\w-]+)["']?\s*[=:]\s*)["']?(?:(?:bearer|basic|token) +)?)(?!//)"""
 )
 _VALUE = re.compile(r"""(?<=")[^"]+|(?<=')[^']+|[^\s&;"']+""")
-_KNOWN_FORMAT = re.compile(
-    r"(?<![\w-])(?:(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|sk-|[sr]k_(?:live|test)_|ntn_|hf_|AKIA|AIza)"
-    r"(?=[\w-]*[A-Z\d])[\w-]{16,}|eyJ[\w-]{8,}\.[\w-]+\.[\w-]+)|-----BEGIN [A-Z ]*PRIVATE KEY[\s\S]*"
-)
 _WORD = re.compile(r"(?<![\w@#+-])(?<!sha256:)[\w+-]{20,}=*")
 _RANDOM = re.compile(r"[A-Za-z\d]{16,}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
+_WEB_SCHEMES = ("http://", "https://", "ws://", "wss://")
 _MORE_SECRET_WORDS = {"auth", "authorization", "bearer", "cookie", "passwd", "passphrase", "sig", "signature"}
 _SETTING_WORDS = {"true", "false", "yes", "no", "on", "off", "none", "0", "1"}
 _NOT_SECRET_ENDINGS = {"file", "url", "uri", "type", "mode", "limit", "name", "endpoint", "header"}
@@ -59,7 +57,7 @@ class Redactor:
         where = label or ("a URL" if "://" in text else "an argument")
         text = _USERINFO.sub(lambda match: self._userinfo(match, where), text)
         text = self._pairs(text, where)
-        text = _KNOWN_FORMAT.sub(lambda match: self._mark(match[0], label or "token", where), text)
+        text = LIKE_A_TOKEN.sub(lambda match: self._mark(match[0], label or "token", where), text)
         if is_path(text) or label.upper().endswith("_ID"):
             return text
         return _WORD.sub(lambda match: self._if_random(match[0], label or "token", where), text)
@@ -72,9 +70,13 @@ class Redactor:
         return text
 
     def _userinfo(self, match: re.Match[str], where: str) -> str:
+        scheme = match.string[: match.start()].lower()
+        # To a web client these end the host's name, so what follows the @ is not the host.
+        if scheme.endswith(_WEB_SCHEMES) and re.search(r"[/?#\\]", match[0]):
+            return match[0]
         if match[2] and _is_literal(match[2], paths=True):
             return f"{match[1]}:{self._mark(match[2], 'password', where)}"
-        if match[3] and match.string[: match.start()].endswith(("http://", "https://")) and _is_literal(match[3]):
+        if match[3] and scheme.endswith(_WEB_SCHEMES) and _is_literal(match[3]):
             return self._mark(match[3], "token", where)
         return match[0]
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from proofpod.exploring import settings
-from proofpod.gating.launches import Launched, is_path, program_name, read_launch
+from proofpod.gating.launches import Launched, code_changing, is_path, program_name, read_launch
 from proofpod.model.errors import UsageError
 from proofpod.model.profile import Launch, Profile, Runtime
 from proofpod.review.configs import Entry
@@ -19,10 +19,6 @@ PACKAGE = "{package}"
 _FOLDER_VARIABLE = re.compile(r"(?i)(env:)?(workspace(Folder|Root)|userHome|home|userprofile|pwd|\w*project_dir)")
 _HOST_ONLY = re.compile(
     r"(?i)path|home|userprofile|(local)?appdata|systemroot|te?mp(dir)?|\w+_proxy|\w*ca_(certs|bundle)"
-)
-_CHANGES_CODE = re.compile(
-    r"(?i)node_(options|path)|(ld|dyld)_\w+|python(path|startup|home)|bash_env|npm_config_(?!yes|loglevel|cache)\S+"
-    r"|(uv|pip)_\w*(index|links|override|constraint|config)\w*"
 )
 _DATABASE_PART = re.compile(
     r"(?i)(pg|postgres\w*?|mysql|db|database)_?(host|port|user(name)?|pass(word)?|database|db|name)"
@@ -47,6 +43,10 @@ class Target:
     files: list[str] = field(default_factory=list)
 
     @property
+    def bridge(self) -> Launched | None:
+        return self.launched.bridge if self.launched else None
+
+    @property
     def pinned(self) -> bool:
         source = self.source
         if source is None or source.is_local:
@@ -56,10 +56,15 @@ class Target:
 
 def target_of(entry: Entry) -> Target:
     launched = read_launch(entry.argv) if entry.argv else None
-    if url := entry.url or (launched and launched.kind == "remote" and launched.target):
-        return Target(entry, url_identity(url), url=url, launched=launched)
+    if entry.url:
+        return Target(entry, url_identity(entry.url), url=entry.url)
     if launched is None:
         return Target(entry, entry.name, obstacle="The entry has no command and no URL; an extension may supply it.")
+    env = {**{name: f"${{{name}}}" for name in _passed_on(entry)}, **launched.env, **entry.env}
+    other_code = _other_code(launched, env)
+    if launched.kind == "remote":
+        url = launched.target
+        return Target(entry, url_identity(url), url=url, launched=launched, obstacle=other_code)
     target = Target(entry, program_name(launched.target), launched=launched)
     if launched.kind == "program":
         target.obstacle = (
@@ -74,8 +79,11 @@ def target_of(entry: Entry) -> Target:
         return target
     name = re.sub(r"@.*|:[^/]*$", "", source.name) if source.kind == "oci" else source.public_name
     target.identity = name if source.is_local else f"{source.kind}:{name}"
-    env = {**{name: f"${{{name}}}" for name in _passed_on(entry)}, **launched.env, **entry.env}
-    target.obstacle = _obstacle(entry, source, [*launched.unverified_options, *filter(_CHANGES_CODE.fullmatch, env)])
+    target.obstacle = other_code
+    if MARKER.search(source.name):
+        target.obstacle = "Fetching it needs a secret from the config, which a review never uses."
+    if isinstance(env_file := entry.settings.get("envFile"), str):
+        target.files.append(_file_name(env_file))
     try:
         target.as_of = datetime.fromisoformat(launched.as_of) if launched.as_of else None
     except ValueError:
@@ -90,7 +98,7 @@ def target_of(entry: Entry) -> Target:
 
 
 def url_identity(redacted: str) -> str:
-    return re.sub(r"(?<=://)[^/]*@|[?#].*", "", MARKER.sub("***", redacted))
+    return re.sub(r"(?<=://)[^/?#\\]*@|[?#].*", "", MARKER.sub("***", redacted))
 
 
 def real_path(entry: Entry, text: str) -> Path:
@@ -129,12 +137,13 @@ def _subject(entry: Entry, launched: Launched) -> tuple[str, str | None, list[st
     raise UsageError(f"{path} is not on this machine, or lies in no folder with a package.json or pyproject.toml.")
 
 
-def _obstacle(entry: Entry, source: Source, changes: list[str]) -> str | None:
-    if changes:
-        return f"A verification does not reproduce {', '.join(changes)}, which can change the code that runs."
-    if MARKER.search(source.name):
-        return "Fetching it needs a secret from the config, which a review never uses."
-    return None
+def _other_code(launched: Launched, env: dict[str, str]) -> str | None:
+    changes = ", ".join(dict.fromkeys([*launched.unverified_options, *code_changing(env)]))
+    return f"A verification does not reproduce {changes}, which can change the code that runs." if changes else None
+
+
+def _file_name(path: str) -> str:
+    return re.split(r"[/\\]", path)[-1]
 
 
 def _arguments(args: list[str], target: Target) -> list[str]:
@@ -171,7 +180,7 @@ def _stand_in(label: str, value: str, target: Target) -> str:
 def _place(value: str, target: Target) -> str:
     path = real_path(target.entry, value)
     if os.path.isfile(path) or (re.search(r"\w\.[A-Za-z]{2,5}$", value) and not os.path.isdir(path)):
-        target.files.append(name := re.split(r"[/\\]", value)[-1])
+        target.files.append(name := _file_name(value))
         return f"{{home}}/{VARIABLE.sub('file', name)}"
     target.folders.append(value if re.match(r"(?i)[a-z]:|\\\\", value) else str(path))
     return "{workspace}"

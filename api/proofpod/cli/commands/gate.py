@@ -1,5 +1,6 @@
 """`proofpod gate`"""
 
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -53,6 +54,13 @@ def _service(url: str | None) -> "Service | None":
     return RemoteService(url)
 
 
+def _digest(text: str) -> str:
+    """An empty one, as from a variable that was never set, is an error too."""
+    if not (found := re.fullmatch(r"(?:sha256:)?([0-9a-f]{64})", text.strip().lower())):
+        raise UsageError(f"{text!r} is not a digest.", "Give it as sha256:..., as the manifest does.")
+    return f"sha256:{found[1]}"
+
+
 def trusted_keys(files: list[Path] | None) -> "list[Ed25519PublicKey]":
     from proofpod.manifests.keys import read_public_key, signing_key
 
@@ -73,6 +81,7 @@ def check(
     """Exit 0 only if the manifest passes, or an approval with proven controls covers it."""
     from proofpod.gating.admission import Demands, admit
 
+    digest, profile_digest = (None if each is None else _digest(each) for each in (digest, profile_digest))
     admission = admit(
         manifest, Demands(trusted_keys(key), approval, digest, profile_digest, artifact, service=_service(service))
     )
@@ -131,13 +140,9 @@ def kill(
     undo: Annotated[bool, typer.Option("--undo", help="Let it run again.")] = False,
 ) -> None:
     """Throw the kill switch: gates stop the server, and start it no more."""
-    import re
-
     from proofpod.gating.kill_switch import EVERYTHING, switch_file
 
-    if digest != EVERYTHING and not re.fullmatch(r"(sha256:)?[0-9a-f]{64}", digest):
-        raise UsageError(f"{digest!r} is not a digest.", "Give the artifact's sha256:... from its manifest, or `all`.")
-    file = switch_file(digest)
+    file = switch_file(digest if digest == EVERYTHING else _digest(digest))
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         if undo:

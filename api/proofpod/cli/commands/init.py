@@ -1,5 +1,6 @@
 """`proofpod init`"""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -22,4 +23,4 @@ def init(
         print_text(f"Wrote {path}" if written else f"Kept {path}, which exists. --force replaces it.")
     if not action:
         print_text("On GitHub, set the variables PROOFPOD_REPOSITORY and PROOFPOD_REF to your copy of Proofpod.")
-    print_text(f"Try it now: proofpod verify {folder} --profile {folder / PROFILE}")
+    print_text(f"Try it now: proofpod verify {shlex.quote(str(folder))} --profile {shlex.quote(str(folder / PROFILE))}")
