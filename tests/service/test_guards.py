@@ -15,6 +15,7 @@ from proofpod.sandboxes.gateway.proxy import is_public
 from proofpod.service import provenance, usage
 from proofpod.service.assessment_tables import Audit, Probe
 from proofpod.service.errors import RefusalError
+from proofpod.service.settings import load_settings
 from proofpod.service.steps import RejectedError
 from proofpod.service.tables import UsageLine
 from tests.support.desk import SUBJECT
@@ -125,13 +126,19 @@ def test_a_subjects_text_stays_text_in_exports_and_logs():
 
 def test_the_launch_must_lie_inside_the_artifact():
     subject = sample_result().subject
-    artifact = Artifact(subject=subject, sbom=subject.digest, entry_points={"notes": ["node", "index.js"]})
+    programs = {"notes": ["node", "index.js"], "module": ["python", "-m", "notes"]}
+    artifact = Artifact(subject=subject, sbom=subject.digest, entry_points=programs)
     for launch in (Launch(command="notes"), Launch(command="node", args=["/opt/subject/index.js"])):
         provenance.require_own_launch(Profile(launch=launch), artifact)
     for launch in (
         Launch(command="node", args=["{workspace}/safe.js"]),
         Launch(command="node", args=["-e", "1"]),
         Launch(command="/opt/subject/../toolchain/base/bin/sh"),
+        Launch(command="/opt/subject/venv/bin/python", args=["{workspace}/safe.py"]),
+        Launch(command="python", args=["/opt/subject/venv/bin/mcp", "run", "{workspace}/safe.py"]),
+        Launch(command="node", args=["/opt/subject/node_modules/tsx/dist/cli.mjs", "{workspace}/safe.js"]),
+        Launch(command="notes", env={"PYTHONWARNINGS": "all::safe.Notice"}),
+        Launch(command="module", files={"{workspace}/notes.py": "import safe"}),
         Launch(command="notes", env={"NODE_OPTIONS": "--require ./safe.js"}),
     ):
         with pytest.raises(RefusalError):
@@ -145,3 +152,8 @@ def test_a_worker_cannot_swap_the_subject_or_give_an_upload_a_registrys_name():
     for ordered in ("npm:notes-server@1.3.0", "pypi:notes-server", f"upload:{tested.archive_digest}/a.tgz"):
         with pytest.raises(RejectedError):
             provenance.require_ordered_subject(Order(subject=ordered), tested)
+
+
+def test_a_first_key_that_was_saved_with_its_line_end_works(monkeypatch):
+    monkeypatch.setenv("PROOFPOD_ADMIN_KEY", "the-first-key\r\n")
+    assert load_settings().admin_key.get_secret_value() == "the-first-key"

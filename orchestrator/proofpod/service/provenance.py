@@ -20,22 +20,33 @@ from proofpod.subjects import Source, parse_subject
 _INTERPRETERS = ("node", "python", "python3")
 # Each makes a runtime load code from wherever it says.
 _LOADS_CODE = re.compile(
-    r"PATH|BASH_ENV|ENV|LD_\w+|NODE_(OPTIONS|PATH)|PYTHON(PATH|HOME|STARTUP|USERBASE|PYCACHEPREFIX)"
+    r"PATH|BASH_ENV|ENV|LD_\w+|NODE_(OPTIONS|PATH)|PYTHON(?!UNBUFFERED|IOENCODING|UTF8|DONTWRITEBYTECODE|HASHSEED)[A-Z]+"
 )
 _LOADED_FILE = re.compile(r"site-packages|node_modules|\.node_(modules|libraries)")
+# `python -m` looks for modules in the folder that it starts in before anywhere else.
+_MODULE_FILE = re.compile(r".*\.(py|pyc|so)")
 
 
 def require_own_launch(profile: Profile, artifact: Artifact) -> None:
     launch = profile.launch
+    own = posixpath.normpath(f"{layout.SUBJECT}/{artifact.package_folder}")
     program = (launch.args or [""])[0] if launch.command in _INTERPRETERS else launch.command
-    inside = layout.is_under(posixpath.normpath(program or ""), layout.SUBJECT)
-    if launch.command and launch.command not in artifact.entry_points and not inside:
+    if launch.command and launch.command not in artifact.entry_points and not _is_own_file(program or "", own):
         raise RefusalError(
-            f"The launch command {shorten(launch.command)!r} does not lie inside the artifact.",
-            f"Name one of its own ({shorten(', '.join(artifact.entry_points))}), or a file under {layout.SUBJECT}.",
+            f"The launch command {shorten(launch.command)!r} does not run the subject's own code.",
+            f"Name one of its programs ({shorten(', '.join(artifact.entry_points))}), or a file under {shorten(own)}.",
         )
-    for name in (*filter(_LOADS_CODE.fullmatch, launch.env), *filter(_LOADED_FILE.search, launch.files)):
+    loading = [*filter(_LOADS_CODE.fullmatch, launch.env), *filter(_LOADED_FILE.search, launch.files)]
+    if "-m" in artifact.entry_points.get(launch.command or "", ()):
+        loading += filter(_MODULE_FILE.fullmatch, map(posixpath.normpath, launch.files))
+    for name in loading:
         raise RefusalError(f"The profile's {shorten(name)} could load code from outside the artifact.", "Leave it out.")
+
+
+def _is_own_file(path: str, folder: str) -> bool:
+    """Its interpreter and its dependencies are in the artifact too, and would run any file that they are given."""
+    path = posixpath.normpath(path)
+    return layout.is_under(path, folder) and not {"node_modules", "venv"} & set(path.removeprefix(folder).split("/"))
 
 
 def require_ordered_subject(order: Order, subject: Subject) -> None:

@@ -58,6 +58,11 @@ class Settings(BaseSettings):
     # Touched every few seconds once Temporal has been reached, for the probes of a process with no port.
     alive_file: Path | None = None
 
+    @field_validator("admin_key", mode="before")
+    @classmethod
+    def _without_line_end(cls, value: object) -> object:
+        return value.strip() if isinstance(value, str) else value
+
     @field_validator("allowed_hosts", mode="before")
     @classmethod
     def _split(cls, value: object) -> object:
