@@ -91,6 +91,7 @@ def test_doctor_reports_every_fault_with_a_next_step(monkeypatch):
     ran = proofpod("doctor", "--json")
     failed = [check["name"] for check in ran.json()["checks"] if check["status"] == "failed" and check["next_step"]]
     assert (ran.code, failed) == (7, ["key", "disk", "backend"])
+    assert ran.json()["error"] == {"code": "sandbox", "message": "These checks failed: key, disk, backend."}
 
 
 def test_doctor_names_the_kernel_setting_in_the_way(tmp_path):

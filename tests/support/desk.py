@@ -45,10 +45,10 @@ class Desk:
         reply = client.post("/v1/verifications", json={"subject": subject, "tier": "sprint", **terms})
         return reply.raise_for_status().json()["id"]
 
-    def judged(self, order_id, severity=None):
+    def judged(self, order_id, severity=None, **changes):
         """Leaves the order as the signer does once it has judged: a pass, or a fail of that severity."""
         store, findings = self.service.store, [sample_finding(severity=severity)] if severity else []
-        result = with_reports(sample_result(store, findings=findings, not_tested=[order_id]), store)
+        result = with_reports(sample_result(store, findings=findings, not_tested=[order_id], **changes), store)
         with self.service.transaction() as session:
             stored_log.append(session, f"plan:{order_id}", record.plan_entry(result.evidence["plan.json"], now()))
             steps.start(session, order_id).result = store.save(result)

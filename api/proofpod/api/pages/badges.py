@@ -44,7 +44,10 @@ def _badge(session: Session, manifest: Manifest) -> Response:
     """It names what was verified, so that it cannot vouch for another package in whose README it is shown."""
     origin = labels.registry_of(manifest.purl) or "unregistered"
     title = f"proofpod · {origin}:{line(manifest.name, 50)} {line(manifest.version, 20)}"
-    return _svg(title, labels.of_result(manifest.verdict, results.standing(session, manifest)))
+    label = labels.of_result(manifest.verdict, results.standing(session, manifest))
+    if manifest.capabilities and label.tone == "good":
+        label = label._replace(text=f"{label.text} (any {', '.join(manifest.capabilities)})")
+    return _svg(title, label)
 
 
 def _svg(title: str, label: Label) -> Response:

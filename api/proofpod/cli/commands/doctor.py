@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from proofpod.cli.output import JsonFlag, print_json, print_status, progress
-from proofpod.model.errors import Exit
+from proofpod.model.errors import Exit, SandboxError
 
 
 def doctor(
@@ -22,7 +22,8 @@ def doctor(
             print_status(check.name, check.status, check.detail)
             if check.next_step:
                 print_status("", "next step", check.next_step)
-    healthy = all(check.status != "failed" for check in checks)
+    failed = ", ".join(check.name for check in checks if check.status == "failed")
     if as_json:
-        print_json({"ok": healthy, "checks": checks})
-    raise typer.Exit(Exit.PASSED if healthy else Exit.OUR_FAULT)
+        error = {"error": {"code": SandboxError.code, "message": f"These checks failed: {failed}."}} if failed else {}
+        print_json({"ok": not failed, "checks": checks, **error})
+    raise typer.Exit(Exit.OUR_FAULT if failed else Exit.PASSED)
