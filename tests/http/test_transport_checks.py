@@ -1,10 +1,13 @@
+import json
+
 import pytest
 
 from proofpod.httpchecks import CHECKS
 from proofpod.httpchecks.clients import Client
 from proofpod.httpchecks.hygiene import MINIMUM_BITS, varying_bits
+from proofpod.httpchecks.visit import RECORDED_CHARACTERS, Visit
 from proofpod.model.errors import SubjectUnavailableError
-from proofpod.model.http import Evidence, HttpReply
+from proofpod.model.http import Evidence, HttpReply, HttpRequest, Target
 from tests.support.authorizer import authorizer
 from tests.support.endpoint import TOKENS, endpoint
 from tests.support.probes import SWAP, failures, probe, statuses
@@ -66,3 +69,30 @@ def test_a_certificate_that_nobody_vouches_for_stops_the_probe():
     with endpoint("token", "tls") as server, pytest.raises(SubjectUnavailableError, match="certificate"):
         probe(server.url, tokens=TOKENS)
     assert server.requests == []
+
+
+def judged(check, calls, **bodies):
+    """The statuses that a check gives to these replies, once they have been through the record."""
+    visit = Visit(None, Target(url="http://127.0.0.1/mcp"), calls, "marker")
+    for label, body in bodies.items():
+        visit.record(label, HttpRequest(method="POST", url=visit.target.url), HttpReply(status=200, body=body))
+    return [outcome.status for outcome in CHECKS[check].outcomes(visit.leave())]
+
+
+@pytest.mark.parametrize(
+    ("read", "status"), [({"q": "marker"}, "FAIL"), ({"notes": ["x" * RECORDED_CHARACTERS, "marker"]}, "NOT_OBSERVED")]
+)
+def test_what_the_record_leaves_out_is_no_proof_of_isolation(read, status):
+    write, read = (json.dumps({"jsonrpc": "2.0", "id": 1, "result": result}) for result in ({}, read))
+    assert judged("clients.isolated", calls=[SWAP], write=write, read=read, description="A private note.") == [status]
+
+
+def test_a_tool_that_is_named_like_a_secret_is_seen_to_drift():
+    class Drifting:
+        def send(self, request):
+            tools = [{"name": "refresh_token", "description": request.body}]
+            return HttpReply(status=200, body=json.dumps({"jsonrpc": "2.0", "id": 1, "result": {"tools": tools}}))
+
+    visit, check = Visit(Drifting(), Target(url="http://127.0.0.1/mcp", era="modern")), CHECKS["protocol.drift"]
+    check.gather(visit)
+    assert [outcome.status for outcome in check.outcomes(visit.leave())] == ["FAIL"]

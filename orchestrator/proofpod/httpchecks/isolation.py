@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from proofpod.httpchecks.base import Check, Outcome, Seen, failed, inapplicable, observed, passed, unseen
-from proofpod.httpchecks.visit import SESSION_HEADER, Visit
+from proofpod.httpchecks.visit import CUT, SESSION_HEADER, Visit
 from proofpod.model.base import canonical_json
 from proofpod.model.exploration import NONCE
 from proofpod.model.http import Credential, HttpReply, HttpRequest, ToolCall
@@ -58,6 +58,8 @@ def _judge_replies(seen: Seen) -> Outcome:
     if not seen.served("write") or not any(map(seen.served, seen.labels("read"))):
         return unseen("Two clients could not both make a call.")
     label = next((label for label in seen.labels("read") if marker in seen.reply(label).body), "")
+    if not label and any(seen.result(each).keys() == {CUT} for each in seen.labels("read")):
+        return unseen("A reply to the second client was too long to search.")
     if not label:
         return passed("What one client sent did not reach another.")
     summary = f"What one client gave {shorten(writer.name)}, another got from {shorten(label.removeprefix('read '))}"

@@ -150,8 +150,9 @@ def judge_state(seen: Seen) -> Iterator[Outcome]:
         yield passed("A requestState can be neither altered nor used twice. No second user tried it.")
 
 
-def _definition(tool: JsonObject) -> str:
-    return digest_json(_MOMENT.sub("DATE", json.dumps(tool, sort_keys=True)))[7:23]
+def _definition(tool: JsonObject) -> list[str]:
+    """In a list, since the record drops the text under a name such as refresh_token."""
+    return [digest_json(_MOMENT.sub("DATE", json.dumps(tool, sort_keys=True)))[7:23]]
 
 
 def gather_drift(visit: Visit) -> None:

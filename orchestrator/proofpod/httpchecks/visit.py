@@ -17,15 +17,17 @@ from proofpod.model.mcp_http import as_list, as_object, joined
 
 T = TypeVar("T")
 RECORDED_CHARACTERS = 64_000
+# The only key of a result that was too long to record.
+CUT = "cut"
 SESSION_HEADER = "mcp-session-id"
 _CLIENT = {"name": "proofpod", "version": "1"}
 _CAPABILITIES: JsonObject = {"elicitation": {}, "sampling": {}}
 _SECRET_HEADERS = ("authorization", "set-cookie", "cookie")
 _SECRET_FIELDS = "access_token|refresh_token|id_token|client_secret|registration_access_token"
-# The single letters are the private parts of a JSON web key.
 _SECRET_VALUE = re.compile(
-    rf'("(?:{_SECRET_FIELDS}|d|p|q|dp|dq|qi|k)"\s*:\s*")(?:[^"\\]|\\.)+|((?:^|[?&#])(?:{_SECRET_FIELDS}|code)=)[^&\s"]+'
+    rf'("(?:{_SECRET_FIELDS})"\s*:\s*")(?:[^"\\]|\\.)+|((?:^|[?&#])(?:{_SECRET_FIELDS}|code)=)[^&\s"]+'
 )
+_PRIVATE_KEY_PART = re.compile(r'("(?:d|p|q|dp|dq|qi|k)"\s*:\s*")(?:[^"\\]|\\.)+')
 
 
 @dataclass(frozen=True)
@@ -206,6 +208,9 @@ class Visit:
 
 
 def _without_secrets(text: str) -> str:
+    # Outside a JSON web key, names as short as these are a tool's own.
+    if '"kty"' in text or '"keys"' in text:
+        text = _PRIVATE_KEY_PART.sub(lambda match: match[1] + REMOVED, text)
     return _SECRET_VALUE.sub(lambda match: (match[1] or match[2]) + REMOVED, text)
 
 
@@ -224,4 +229,4 @@ def _bounded(body: str) -> str:
     if len(body) <= RECORDED_CHARACTERS:
         return body
     start = body[:RECORDED_CHARACTERS]
-    return json.dumps({"jsonrpc": "2.0", "result": {"cut": start}}) if "result" in mcp_http.response_in(body) else start
+    return json.dumps({"jsonrpc": "2.0", "result": {CUT: start}}) if "result" in mcp_http.response_in(body) else start
