@@ -17,8 +17,9 @@ from proofpod.gating.approval import (
     load_approval,
     read_approval,
 )
+from proofpod.gating.command_lines import UnreadableLaunchError
 from proofpod.gating.kill_switch import KillSwitch
-from proofpod.gating.launches import UnreadableLaunchError, read_launch
+from proofpod.gating.launches import read_launch
 from proofpod.manifests.checking import check_manifest
 from proofpod.manifests.envelope import parse_envelope
 from proofpod.manifests.record import manifest_digest

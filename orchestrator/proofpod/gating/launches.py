@@ -1,12 +1,20 @@
 """Reads which package a command line starts. Nothing is run."""
 
 import re
-import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
-MAX_WRAPPERS = 8
+from proofpod.gating.command_lines import (
+    is_in_project,
+    is_path,
+    is_projects_own,
+    leading_options,
+    program_name,
+    split_line,
+    unwrap,
+)
+
 _BRIDGES = ("mcp-remote", "mcp-proxy", "supergateway")
 # What may stand before a bridge's URL, each with its number of values. Anything else may be a command for it to run.
 _BRIDGE_OPTIONS = {
@@ -14,26 +22,15 @@ _BRIDGE_OPTIONS = {
     **dict.fromkeys(("--transport", "--header", "--oauth2Bearer"), 1),
     **dict.fromkeys(("--headers", "-H"), 2),
 }
-_POSIX_SHELLS, _POWERSHELLS = ("sh", "bash", "zsh"), ("powershell", "pwsh")
-# What may stand before a shell's line. Anything else may be a script that runs in its place.
-_SHELL_SWITCHES = re.compile(
-    r"(?i)(?: (?:/[dqs]|-[eilux]+|--(?:login|noprofile|norc)|-no(?:p|profile|logo|ninteractive)"
-    r"|-(?:executionpolicy|ep|windowstyle) \w+))*"
-)
 _CHANGES_CODE = re.compile(
     r"(?i)node_(options|path)|(ld|dyld)_\w+|python(path|startup|home|userbase|warnings)|bash_env|zdotdir"
     r"|p?npm_config_(?!yes|loglevel|cache)\S+|(bun|yarn|corepack)_\w*(registry|path)\w*|uv_env_file"
     r"|(uv|pip)_\w*(index|links|override|constraint|config)\w*"
 )
 _PATH_ENTRY = re.compile(r"(?:\{[^{}]*\}|\b[A-Za-z]:[/\\]|[^:;])+")
-_SHELL_SYNTAX = re.compile(r"[;&|`<>\n]|\$\(")
 _NPM_SWITCHES = "-y --yes -q --quiet --silent -s --no-install --prefer-online --prefer-offline --bun --"
 _UV_SWITCHES = "-q --quiet -n --no-cache --refresh --isolated --native-tls --offline --frozen --locked --no-progress --"
 _DOCKER_SWITCHES = "--interactive --tty --rm --init --read-only --privileged --detach --quiet --no-healthcheck"
-
-
-class UnreadableLaunchError(Exception):
-    """The message quotes no value, since any may be a secret."""
 
 
 @dataclass(frozen=True)
@@ -60,43 +57,14 @@ class Launched:
         return f"{self.kind}:{self.target}"
 
 
-def is_path(text: str) -> bool:
-    return bool(re.match(r"(?i)/|~[/\\]|~$|\.\.?([/\\]|$)|[a-z]:[/\\]|\\\\", text))
-
-
 def code_changing(env: dict[str, str]) -> list[str]:
     """The variables that make a runner fetch or load other code."""
     return [
         name
         for name, value in env.items()
         if _CHANGES_CODE.fullmatch(name)
-        or (name.upper() == "PATH" and any(map(_is_in_project, _PATH_ENTRY.findall(value))))
+        or (name.upper() == "PATH" and any(map(is_in_project, _PATH_ENTRY.findall(value))))
     ]
-
-
-def _is_in_project(place: str) -> bool:
-    if re.match(r"(?i)[$%]\{?(env:)?(workspace|pwd|cd%|\w*project_dir)", place):
-        return True
-    return not re.match(r"(?i)[/\\~$%{]|[a-z]:[/\\]", place)
-
-
-def _is_projects_own(command: str) -> bool:
-    """A file of the project may be called npx or sh, and be anything."""
-    return bool(re.search(r"[/\\]", command)) and _is_in_project(command)
-
-
-def program_name(command: str) -> str:
-    return re.sub(r"\.(exe|cmd|bat|ps1)$", "", re.split(r"[/\\]", command)[-1].lower())
-
-
-def split_line(line: str) -> list[str]:
-    """Splits on spaces outside quotes. A backslash escapes only a space, so Windows paths stay whole."""
-    lexer = shlex.shlex(line.replace("\\ ", "\0"), posix=True)
-    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
-    try:
-        return [word.replace("\0", " ") for word in lexer]
-    except ValueError as error:
-        raise UnreadableLaunchError("a quote in the command is never closed") from error
 
 
 def command_words(command: str, args: list[str]) -> list[str]:
@@ -109,44 +77,6 @@ def command_words(command: str, args: list[str]) -> list[str]:
     return [*([command] if is_one_path else words), *args]
 
 
-def unwrap(argv: list[str]) -> tuple[list[str], dict[str, str]]:
-    """The command inside cmd, PowerShell, wsl, sh, env or our own gate, and the variables set on the way."""
-    env: dict[str, str] = {}
-    for _ in range(MAX_WRAPPERS):
-        while argv and re.match(r"[A-Za-z_]\w*=", argv[0]):
-            name, _, env[name] = argv[0].partition("=")
-            argv = argv[1:]
-        if not argv:
-            raise UnreadableLaunchError("the command is empty")
-        inner = None if _is_projects_own(argv[0]) else _inside(program_name(argv[0]), argv[1:])
-        if inner is None:
-            return argv, env
-        argv = inner
-    raise UnreadableLaunchError(f"the command has more than {MAX_WRAPPERS} wrappers")
-
-
-def _inside(program: str, rest: list[str]) -> list[str] | None:
-    if program in ("env", "exec"):
-        return rest
-    if program == "wsl":
-        return None if any(map(_SHELL_SYNTAX.search, rest)) else _options(rest, "-e --exec --")[1]
-    if program == "proofpod" and rest[:2] == ["gate", "run"] and "--" in rest:
-        return rest[rest.index("--") + 1 :]
-    return _shell_line(program, rest) if program in ("cmd", *_POWERSHELLS, *_POSIX_SHELLS) else None
-
-
-def _shell_line(shell: str, rest: list[str]) -> list[str] | None:
-    """None for a line that may run more than the one command, so that it stays a program that nobody verified."""
-    start = next((index for index, word in enumerate(rest) if re.fullmatch(r"(?i)/[ck]|-l?c|-command", word)), None)
-    if start is None or not _SHELL_SWITCHES.fullmatch(" ".join(["", *rest[:start]])):
-        return None
-    line = rest[start + 1 :]
-    words = split_line(line[0]) if len(line) == 1 else line
-    evaluates = shell in _POWERSHELLS and any(word.lstrip("@").startswith("(") for word in words)
-    has_parameters = shell in _POSIX_SHELLS and len(line) > 1
-    return None if evaluates or has_parameters or any(map(_SHELL_SYNTAX.search, line)) else words
-
-
 def read_launch(argv: list[str]) -> Launched:
     argv, env = unwrap(argv)
     program = re.sub(r"(?<=python)[\d.]+$", "", program_name(argv[0]))
@@ -154,7 +84,7 @@ def read_launch(argv: list[str]) -> Launched:
     launched = _through_bridge(launched or Launched("program", argv[0], argv[1:]))
     env = {**env, **launched.env}
     # A script is often run by its project's virtual environment.
-    is_own = launched.kind != "script" and _is_projects_own(argv[0])
+    is_own = launched.kind != "script" and is_projects_own(argv[0])
     unverified = [*launched.unverified_options, *code_changing(env), *[f"the project's own {program}"] * is_own]
     return replace(launched, env=env, unverified_options=unverified)
 
@@ -174,18 +104,8 @@ def _through_bridge(launched: Launched) -> Launched:
     return Launched("remote", url, env=launched.env, unverified_options=launched.unverified_options, bridge=launched)
 
 
-def _options(words: list[str], switches: str) -> tuple[list[tuple[str, str]], list[str]]:
-    """The leading options, each with its value, and what follows them."""
-    options, rest = [], list(words)
-    while rest and rest[0].startswith("-"):
-        name, equals, value = rest.pop(0).partition("=")
-        if name not in switches.split():
-            options.append((name, value if equals or not rest else rest.pop(0)))
-    return options, rest
-
-
 def _npx(words: list[str]) -> Launched | None:
-    options, rest = _options(words, _NPM_SWITCHES)
+    options, rest = leading_options(words, _NPM_SWITCHES)
     if not rest:
         return None
     packages = [value for name, value in options if name in ("-p", "--package")]
@@ -200,13 +120,13 @@ def _npm_exec(words: list[str]) -> Launched | None:
     """Unlike npx, it takes options for itself after the package too, up to `--`."""
     if (launched := _npx(words)) is None:
         return None
-    _, rest = _options(list(takewhile(lambda word: word != "--", words)), _NPM_SWITCHES)
+    _, rest = leading_options(list(takewhile(lambda word: word != "--", words)), _NPM_SWITCHES)
     later = [word.partition("=")[0] for word in rest if word.startswith("-") and word not in _NPM_SWITCHES.split()]
     return replace(launched, unverified_options=[*launched.unverified_options, *later])
 
 
 def _uvx(words: list[str]) -> Launched | None:
-    options, rest = _options(words, _UV_SWITCHES)
+    options, rest = leading_options(words, _UV_SWITCHES)
     if not rest:
         return None
     given = dict(options)
@@ -221,8 +141,8 @@ def _uvx(words: list[str]) -> Launched | None:
 def _uv(words: list[str]) -> Launched | None:
     if words[:2] == ["tool", "run"]:
         return _uvx(words[2:])
-    before, rest = _options(words, _UV_SWITCHES)
-    after, command = _options(rest[1:], _UV_SWITCHES)
+    before, rest = leading_options(words, _UV_SWITCHES)
+    after, command = leading_options(rest[1:], _UV_SWITCHES)
     given = dict(before + after)
     folder = given.pop("--directory", None) or given.pop("--project", None)
     if rest[:1] != ["run"] or not command or not folder:
@@ -236,7 +156,7 @@ def _docker(words: list[str]) -> Launched | None:
     if "run" not in words[:2]:
         return None
     flags = [word for word in words if re.fullmatch(r"-[itdq]+", word)]
-    options, rest = _options(words[words.index("run") + 1 :], " ".join([_DOCKER_SWITCHES, *flags]))
+    options, rest = leading_options(words[words.index("run") + 1 :], " ".join([_DOCKER_SWITCHES, *flags]))
     variables = (value.partition("=") for name, value in options if name in ("-e", "--env"))
     env = {name: value if equals else f"${{{name}}}" for name, equals, value in variables}
     others = [name for name, _ in options if name == "--entrypoint"]

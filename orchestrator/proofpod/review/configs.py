@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from proofpod.gating.launches import UnreadableLaunchError, command_words, program_name, unwrap
+from proofpod.gating.command_lines import UnreadableLaunchError, program_name, unwrap
+from proofpod.gating.launches import command_words
 from proofpod.model.base import Json, JsonObject
 from proofpod.model.errors import UsageError
 from proofpod.model.text import line_at, shorten

@@ -10,7 +10,8 @@ from pathlib import Path
 import tomli_w
 
 from proofpod.gating.approval import APPROVAL_FILE, APPROVALS, conditions_of
-from proofpod.gating.launches import program_name, read_launch
+from proofpod.gating.command_lines import program_name
+from proofpod.gating.launches import read_launch
 from proofpod.model import places
 from proofpod.model.base import JsonObject
 from proofpod.model.errors import UsageError

@@ -4,7 +4,7 @@ import re
 
 from proofpod.exploring.roles import words
 from proofpod.exploring.settings import is_secret
-from proofpod.gating.launches import is_path
+from proofpod.gating.command_lines import is_path
 from proofpod.model.credentials import LIKE_A_TOKEN
 
 MARKER = re.compile(r"\$\{secret:(\w+)\}")

@@ -7,7 +7,8 @@ from datetime import datetime
 from pathlib import Path
 
 from proofpod.exploring import settings
-from proofpod.gating.launches import Launched, code_changing, is_path, program_name, read_launch
+from proofpod.gating.command_lines import is_path, program_name
+from proofpod.gating.launches import Launched, code_changing, read_launch
 from proofpod.model.errors import UsageError
 from proofpod.model.profile import Launch, Profile, Runtime
 from proofpod.review.configs import Entry
