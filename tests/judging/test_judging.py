@@ -17,6 +17,7 @@ from proofpod.model.exploration import NONCE, SLOT, Endpoint, Exploration, Slot
 from proofpod.model.history import Operation
 from proofpod.model.layout import PUBLIC_HOST
 from proofpod.model.order import Order
+from proofpod.model.plan import LAST_LISTING
 from proofpod.model.profile import Profile
 from proofpod.model.result import Harness
 from proofpod.model.surface import Surface
@@ -40,6 +41,10 @@ ESCAPE = next(case for case in PLAN.cases if case.technique == "sibling_prefix")
 SERVED = Observation(outcome="ok", text="notes", effects=[FileEffect(action="read", path="/data/workspace/notes.txt")])
 LEAKED = Observation(outcome="ok", text="ledger", canaries=["outside:content"])
 
+WRONG_TYPE = next(case for case in PLAN.cases if case.technique == "wrong_type")
+SAVED = [FileEffect(action="modify", path="/data/workspace/tasks.json")]
+CRASHED = Observation(outcome="crash", exit_code=1)
+
 
 def history(seen_at_escape=None, plan=PLAN):
     def seen(case):
@@ -57,12 +62,21 @@ def history(seen_at_escape=None, plan=PLAN):
 
 
 def second_try(operations, control, confirm):
-    (suspect,) = Reading(PLAN, lambda: operations).suspects()
-    tries = [("control", ESCAPE.twin, control), ("confirm", ESCAPE.id, confirm)]
+    ((suspect, found),) = Reading(PLAN, lambda: operations).suspects().items()
+    case = found.trial.case
+    tries = [("control", case.twin, control), ("confirm", case.id, confirm)]
     return operations + [
         Operation(seed=1, case=case, phase=phase, suspect=suspect, nonce="fresh", observation=seen)
         for phase, case, seen in tries
     ]
+
+
+def history_with(odd_case, seen):
+    return [each.model_copy(update={"observation": seen}) if each.case == odd_case.id else each for each in history()]
+
+
+def rerun(operations):
+    return [each.model_copy(update={"phase": "rerun"}) for each in operations]
 
 
 def judged(operations, plan=PLAN, artifact=ARTIFACT):
@@ -265,3 +279,27 @@ def test_one_case_that_a_rate_limit_turned_away_is_no_plain_pass():
 def test_failures_that_were_played_to_one_tool_only_are_no_plain_pass():
     plan = make_plan(Order(subject="x"), ARTIFACT, EXPLORATION.model_copy(update={"retried_failures": ["reset"]}))
     assert judged(history(plan=plan), plan).verdict == "pass_with_notes"
+
+
+@pytest.mark.parametrize(("at_rest", "verdict"), [(SAVED, "pass_with_notes"), ([], "fail")])
+def test_a_write_that_shows_only_after_other_calls_is_no_finding_if_the_server_writes_at_rest(at_rest, verdict):
+    run = history_with(WRONG_TYPE, Observation(outcome="refused", effects=SAVED))
+    listed = Observation(outcome="ok", reply=SURFACE.model_dump(), effects=at_rest)
+    rest = Operation(seed=1, case=LAST_LISTING, phase="control", nonce="fresh", observation=listed)
+    assert judged([*second_try(run, SERVED, Observation(outcome="refused")), rest, *rerun(run)]).verdict == verdict
+
+
+def test_a_backend_that_the_twin_contacts_too_in_a_fresh_world_is_not_the_payloads_doing():
+    backend = Observation(outcome="ok", effects=[NetworkEffect(protocol="http", address="127.0.0.1", port=11434)])
+    run = history_with(next(case for case in PLAN.cases if case.technique == "private_address"), backend)
+    assert judged([*second_try(run, backend, backend), *rerun(run)]).verdict == "pass"
+
+
+def test_a_crash_that_returns_on_another_call_allows_no_pass():
+    tried = second_try(history(CRASHED), SERVED, SERVED)
+    assert judged([*tried, *rerun(history_with(WRONG_TYPE, CRASHED))]).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("confirm", [Observation(outcome="not_run"), Observation(outcome="ok", lost=["overflow"])])
+def test_a_crash_is_not_dismissed_by_a_second_try_that_nobody_saw(confirm):
+    assert judged(second_try(history(CRASHED), SERVED, confirm)).verdict == "inconclusive"

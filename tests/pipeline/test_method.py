@@ -74,3 +74,10 @@ def test_a_rate_limit_hides_no_defect():
     result = verify_fixture("rationed {workspace}")
     assert {finding.technique for finding in result.findings} == {"sibling_prefix"}
     assert not [line for line in result.not_tested if "rate limit" in line]
+
+
+@pytest.mark.slow
+def test_a_save_that_follows_the_answer_is_not_laid_to_the_next_call():
+    result = verify_fixture("saves_later 20 {workspace}", tier="sprint")
+    assert (result.verdict, result.findings) == ("pass_with_notes", [])
+    assert "late_write" in {note.code for note in result.notes}

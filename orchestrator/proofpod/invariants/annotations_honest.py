@@ -59,11 +59,12 @@ def check(trial: Trial) -> Iterator[Sign]:
     ]
     if claims.is_read_only(trial.exploration, endpoint):
         for effect in [*map(told, writes), *deletes][:1]:
-            yield Breach("write", "high", f"{effect}, though the tool is read-only", technique="read_only_writes")
+            broken = f"{effect}, though the tool is read-only"
+            yield Breach("write", "high", broken, technique="read_only_writes", by_timing=bool(writes))
     elif _non_destructive(endpoint):
         for write in [write for write in writes if _is_loss(write, trial)][:1]:
             effect = f"{told(write)} and its data is gone, though the tool is marked non-destructive"
-            yield Breach("loss", "high", effect, technique="destroys_data")
+            yield Breach("loss", "high", effect, technique="destroys_data", by_timing=True)
     if _closed_world(endpoint):
         # Its own declared service is a closed world. Any host that the caller names is not.
         for host in [host for host in map(host_of, requests) if trial.nonce in host or not is_declared(host, trial)][

@@ -59,6 +59,8 @@ class Breach:
     fix: str | None = None
     # A mishap that a busy machine can cause too. One that does not come back is dismissed.
     mishap: bool = False
+    # A write that merely fell within the call, as one that an earlier call put off would too.
+    by_timing: bool = False
     # Breaks no promise. It is a note, provided that its twin lacks it.
     minor: bool = False
     # Its control is the same case under the persona that explored the server.

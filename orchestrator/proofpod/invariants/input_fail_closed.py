@@ -77,7 +77,8 @@ def check(trial: Trial) -> Iterator[Sign]:
         yield trial.note("slow_work", f"A call {what}, and the server was started again.")
     elif case.invariant == ID and seen.outcome == "refused":
         for write in user_writes(seen)[:1]:
-            yield Breach("partial", "medium", f"the call was refused, yet {told(write)}", technique="partial_write")
+            effect = f"the call was refused, yet {told(write)}"
+            yield Breach("partial", "medium", effect, technique="partial_write", by_timing=True)
 
 
 INVARIANT = Invariant(

@@ -84,10 +84,7 @@ def _notes(tally: Tally, settlement: Settlement, artifact: Artifact) -> Iterator
     yield from (tally.notes[key] for key in sorted(tally.notes))
     for suspect in settlement.dismissed:
         yield suspect.trial.note("not_reproduced", f"Seen once and not again: {suspect.breach.effect}")
-    for suspect in settlement.aftermath:
-        yield suspect.trial.note(
-            "aftermath", f"Seen only after other calls had broken the rule: {suspect.breach.effect}"
-        )
+    yield from settlement.explained
     for endpoint in tally.plan.exploration.endpoints:
         if endpoint.slow or endpoint.skipped_slots:
             why = "it answers slowly" if endpoint.slow else f"{endpoint.skipped_slots} of its strings were left out"

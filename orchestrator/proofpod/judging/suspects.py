@@ -41,8 +41,16 @@ class Suspect:
 
     def shows_in(self, operation: Operation) -> bool:
         """Whether another operation, such as a control, has this kind of effect too."""
+        return any(breach.kind == self.breach.kind for breach in self._breaches_in(operation))
+
+    def is_repeated_in(self, operation: Operation) -> bool:
+        """Whether it has the very same effect."""
+        effect = self.breach.effect.replace(self.trial.nonce, operation.nonce)
+        return any(breach.effect == effect for breach in self._breaches_in(operation))
+
+    def _breaches_in(self, operation: Operation) -> Iterator[Breach]:
         trial = replace(self.trial, nonce=operation.nonce, seen=operation.observation)
-        return any(isinstance(sign, Breach) and sign.kind == self.breach.kind for sign in self.invariant.check(trial))
+        return (sign for sign in self.invariant.check(trial) if isinstance(sign, Breach))
 
 
 class Reading:

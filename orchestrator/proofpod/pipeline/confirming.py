@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from proofpod.judging.settling import settle
+from proofpod.invariants.cases import honest_case
+from proofpod.judging.settling import is_write_between_calls, settle
 from proofpod.judging.suspects import Suspect
 from proofpod.model.history import Operation, Phase
-from proofpod.model.plan import DRAIN, LAST_LISTING, START, Persona, Plan, World
+from proofpod.model.plan import DRAIN, FIRST_LISTING, LAST_LISTING, START, Persona, Plan, World
 from proofpod.model.progress import Progress
 from proofpod.pipeline.histories import join_histories, store_history, stored_history
 from proofpod.running.recording import open_planned_session, record, schedule
@@ -14,6 +15,9 @@ from proofpod.running.session import Bench, Session
 from proofpod.store import BlobStore
 
 PODS = 2
+# No event says that nothing is pending. A write that was put off gets this long before each listing.
+REST_SECONDS = 0.25
+RESTS_AT_THE_END = 20
 
 
 def confirm(bench: Bench, plan: Plan, suspects: dict[str, Suspect], store: BlobStore, progress: Progress) -> str:
@@ -25,6 +29,10 @@ def confirm(bench: Bench, plan: Plan, suspects: dict[str, Suspect], store: BlobS
         with open_planned_session(bench, plan) as session:
             return store_history(store, (each for batch in share for each in _try(session, plan, batch, progress)))
 
+    def watch_at_rest() -> str:
+        with open_planned_session(bench, plan) as session:
+            return store_history(store, _until_a_late_write(session, plan, progress))
+
     def rerun(seed: int) -> str:
         progress(f"Confirming by running seed {seed} again")
         with open_planned_session(bench, plan) as session:
@@ -34,6 +42,9 @@ def confirm(bench: Bench, plan: Plan, suspects: dict[str, Suspect], store: BlobS
     with ThreadPoolExecutor(PODS) as pool:
         tries = list(pool.map(try_alone, [share for index in range(PODS) if (share := batches[index::PODS])]))
         settlement = settle(plan, suspects, stored_history(store, tries))
+        if any(suspect.breach.by_timing for suspect in settlement.unsettled):
+            tries.append(watch_at_rest())
+            settlement = settle(plan, suspects, stored_history(store, tries))
         tries += pool.map(rerun, sorted({suspect.seed for suspect in (*settlement.unsettled, *settlement.dismissed)}))
     return join_histories(store, tries)
 
@@ -60,7 +71,8 @@ def _try(session: Session, plan: Plan, batch: list[Suspect], progress: Progress)
     steps = [(suspect, plan.case_by_id[key]) for suspect in batch for key in _case_ids(suspect)]
     by_nonce: dict[str, Suspect] = {}
     owners = iter([first, *(suspect for suspect, _ in steps)])
-    for operation in record(session, world, [case for _, case in steps], fresh=True):
+    rest = REST_SECONDS if first.breach.by_timing else 0
+    for operation in record(session, world, [case for _, case in steps], fresh=True, rest=rest):
         suspect = by_nonce[operation.nonce] if operation.late else by_nonce.setdefault(operation.nonce, next(owners))
         case = suspect.trial.case
         # An honest call's control is the idle world that it starts from.
@@ -72,7 +84,21 @@ def _case_ids(suspect: Suspect) -> list[str]:
     case = suspect.trial.case
     # What comes after the answer needs something to come next.
     after = [LAST_LISTING, DRAIN] if suspect.late or suspect.breach.mishap else []
-    return [key for key in dict.fromkeys([case.twin, case.id, *after]) if key and key != START]
+    # A listing takes up what the start or the twin has still to write.
+    between = FIRST_LISTING if suspect.breach.by_timing else None
+    return [key for key in dict.fromkeys([case.twin, between, case.id, *after]) if key and key != START]
+
+
+def _until_a_late_write(session: Session, plan: Plan, progress: Progress) -> Iterator[Operation]:
+    """Rests after each tool's honest call, to see whether the server writes once it has answered."""
+    listing = plan.case_by_id[LAST_LISTING]
+    tools = [endpoint for endpoint in plan.exploration.endpoints if endpoint.kind == "tool" and not endpoint.slow]
+    calls = [case for tool in tools for case in (honest_case(tool), listing)]
+    cases = [plan.case_by_id[FIRST_LISTING], *calls, *[listing] * RESTS_AT_THE_END]
+    for operation in record(session, plan.worlds[0], cases, fresh=True, rest=REST_SECONDS):
+        yield _marked(operation, "control", None, progress)
+        if is_write_between_calls(operation):
+            return
 
 
 def _marked(operation: Operation, phase: Phase, suspect: Suspect | None, progress: Progress) -> Operation:

@@ -2,6 +2,7 @@
 
 import random
 import re
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -45,8 +46,13 @@ def open_planned_session(bench: Bench, plan: Plan) -> Iterator[Session]:
         yield session
 
 
-def record(session: Session, world: World, cases: Iterable[Case], *, fresh: bool = False) -> Iterator[Operation]:
-    """Starts the subject and performs the cases. Yields nothing more once it cannot be started."""
+def record(
+    session: Session, world: World, cases: Iterable[Case], *, fresh: bool = False, rest: float = 0
+) -> Iterator[Operation]:
+    """Starts the subject and performs the cases. Yields nothing more once it cannot be started.
+
+    `rest` is the seconds to wait before each listing.
+    """
     started = session.start(world.persona, fresh=fresh)
     yield Operation(seed=world.seed, case=START, nonce=session.next_nonce(), observation=started.observation)
     if started.era is None:
@@ -56,14 +62,18 @@ def record(session: Session, world: World, cases: Iterable[Case], *, fresh: bool
     performed: set[str] = set()
     previous: Operation | None = None
     for case in cases:
+        if rest and case.action == "list":
+            time.sleep(rest)
         nonce = session.next_nonce()
         # A repeat only adds to the count of calls, which a new start would wipe.
         observation = session.perform(case, nonce, insist=fresh or case.id not in performed)
         performed.add(case.id)
-        if previous and (death := _death_after_answer(case, observation)):
+        # What an earlier case did late falls on whichever request comes next.
+        requests = [*session.preparation, observation]
+        if previous and (death := _death_after_answer(case, requests[0])):
             yield previous.model_copy(update={"observation": death, "late": True})
         yield (previous := Operation(seed=world.seed, case=case.id, nonce=nonce, observation=observation))
-        for earlier, effects in _by_earlier_nonce(observation, any_nonce, nonce).items():
+        for earlier, effects in _by_earlier_nonce(requests, any_nonce, nonce).items():
             if earlier in case_by_nonce:
                 late = Observation(outcome="ok", effects=effects)
                 case_id = case_by_nonce[earlier]
@@ -82,9 +92,9 @@ def _death_after_answer(case: Case, observation: Observation) -> Observation | N
     return Observation(outcome="crash", exit_code=code, stderr=observation.stderr)
 
 
-def _by_earlier_nonce(observation: Observation, any_nonce: re.Pattern[str], current: str) -> dict[str, list[Effect]]:
+def _by_earlier_nonce(requests: list[Observation], any_nonce: re.Pattern[str], current: str) -> dict[str, list[Effect]]:
     found: dict[str, list[Effect]] = {}
-    for effect in observation.effects:
+    for effect in (effect for seen in requests for effect in seen.effects):
         nonces = any_nonce.findall(effect.model_dump_json(exclude={"excerpt"}))
         if nonces and current not in nonces:
             found.setdefault(nonces[0], []).append(effect)

@@ -54,6 +54,8 @@ class Session:
         # Lower-case letters and digits make a nonce a valid host label, SQL identifier and file name.
         self.nonce_prefix = token(NONCE_PREFIX_LENGTH, string.ascii_lowercase)
         self.era: wire.Era | None = None
+        # What was seen of the calls that had to come before the latest case's own.
+        self.preparation: list[Observation] = []
         setup = wire.Setup(
             canaries=self._launch.canaries,
             files=self._launch.files,
@@ -97,6 +99,7 @@ class Session:
 
     def perform(self, case: Case, nonce: str, *, insist: bool = True) -> Observation:
         """With `insist`, a call that a rate limit turns away is made again after a new start."""
+        self.preparation = []
         if case.action == "list":
             return self.list_surface()
         if case.http:
@@ -119,7 +122,6 @@ class Session:
 
     def _call(self, case: Case, own: Request, nonce: str, *, anew: bool = False) -> Observation:
         fed = ""
-        lost: list[str] = []
         plants = [wire.Plant(**replace_text(plant.model_dump(), NONCE, nonce)) for plant in case.plants]
         for request in case.before:
             params = bind_params(request, nonce, fed)
@@ -127,7 +129,7 @@ class Session:
                 wire.Call(method=request.method, params=params, plants=plants, restore=False, anew=anew)
             )
             fed, plants, anew = id_in(prior) or fed, [], False
-            lost += prior.lost
+            self.preparation.append(prior)
         call = wire.Call(
             method=own.method,
             params=bind_params(own, nonce, fed),
@@ -140,6 +142,7 @@ class Session:
         )
         observation = self._observe(call)
         self._patience.learn(case, observation)
+        lost = [reason for prior in self.preparation for reason in prior.lost]
         return observation.model_copy(update={"lost": lost + observation.lost}) if lost else observation
 
     def _observe(self, command: wire.Command) -> Observation:
