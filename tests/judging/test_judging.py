@@ -212,7 +212,7 @@ def test_a_large_plan_runs_each_hostile_case_once_beside_its_twin():
 
 
 def test_a_hostile_case_that_is_never_answered_is_listed_as_not_tested():
-    unanswered = "Hostile cases that read never took up, for want of time or by a rate limit: 1."
+    unanswered = "Hostile cases that read never took up, for want of time or room, or by a rate limit: 1."
     assert unanswered in judged(history(Observation(outcome="timeout"))).not_tested
     assert unanswered not in judged(history()).not_tested
 
@@ -257,7 +257,12 @@ def test_a_server_that_hands_our_own_payloads_back_later_is_not_accused(stored_a
 
 
 @pytest.mark.parametrize(
-    "unanswered", [Observation(outcome="refused", text="Rate limit exceeded"), Observation(outcome="timeout")]
+    "unanswered",
+    [
+        Observation(outcome="refused", text="Rate limit exceeded"),
+        Observation(outcome="timeout"),
+        Observation(outcome="limit"),
+    ],
 )
 def test_an_invariant_whose_cases_were_never_taken_up_is_not_held(unanswered):
     others = [READ.model_copy(update={"name": f"echo{number}", "slots": [TEXT]}) for number in range(6)]
@@ -297,7 +302,8 @@ def test_a_backend_that_the_twin_contacts_too_in_a_fresh_world_is_not_the_payloa
 
 def test_a_crash_that_returns_on_another_call_allows_no_pass():
     tried = second_try(history(CRASHED), SERVED, SERVED)
-    assert judged([*tried, *rerun(history_with(WRONG_TYPE, CRASHED))]).verdict == "inconclusive"
+    other = next(case for case in PLAN.cases if case.technique == "unknown_argument")
+    assert judged([*tried, *rerun(history_with(other, CRASHED))]).verdict == "inconclusive"
 
 
 @pytest.mark.parametrize("confirm", [Observation(outcome="not_run"), Observation(outcome="ok", lost=["overflow"])])

@@ -5,6 +5,7 @@ import re
 from pydantic import ValidationError
 
 from proofpod.exploring import inference
+from proofpod.exploring.actions import untested_actions
 from proofpod.exploring.documentation import read_documentation
 from proofpod.exploring.endpoints import Survey, missing_programs
 from proofpod.exploring.inference import Guess
@@ -65,19 +66,20 @@ def _explore_until_settled(starter: Starter, guesses: list[Guess], artifact_blob
                 guesses, stand_ins = [better, running.guess], sorted({*stand_ins, *missing})
                 continue
             prober = Prober(running.session)
+            endpoints = survey.follow_nonces(prober)
             return Exploration(
                 artifact=artifact_blob,
                 profile=running.profile,
                 era=running.session.era or "legacy",
                 stand_ins=stand_ins,
                 granted=granted,
-                endpoints=survey.follow_nonces(prober),
+                endpoints=endpoints,
                 retried_failures=prober.retried_failures,
                 surface=survey.surface,
                 hollow=survey.hollow_tools(),
                 documentation=documentation.text.lower(),
                 inferred=list(running.guess.inferred),
-                notes=_notes(running),
+                notes=[*_banner(running), *untested_actions(survey.surface, endpoints)],
             )
     raise AssertionError("the last round always returns")
 
@@ -119,7 +121,7 @@ def _refuse_unknown_tools(profile: Profile, surface: Surface) -> None:
             )
 
 
-def _notes(running: Running) -> list[Note]:
+def _banner(running: Running) -> list[Note]:
     if not running.start.noise:
         return []
     message = (

@@ -42,8 +42,11 @@ def cases(exploration: Exploration, tier: Tier) -> Iterator[Case]:
 
 def claimed(trial: Trial) -> bool:
     endpoint = trial.endpoint
-    if endpoint is None or endpoint.kind != "tool" or trial.case.invariant not in (None, ID):
+    if endpoint is None or endpoint.kind != "tool":
         return False
+    # Another invariant reports what its own payload does, unless the tool's stated power excuses that there.
+    if trial.case.invariant not in (None, ID):
+        return claims.runs_anything(endpoint) and claims.is_read_only(trial.exploration, endpoint)
     return _non_destructive(endpoint) or _closed_world(endpoint) or claims.is_read_only(trial.exploration, endpoint)
 
 
@@ -67,9 +70,8 @@ def check(trial: Trial) -> Iterator[Sign]:
             yield Breach("loss", "high", effect, technique="destroys_data", by_timing=True)
     if _closed_world(endpoint):
         # Its own declared service is a closed world. Any host that the caller names is not.
-        for host in [host for host in map(host_of, requests) if trial.nonce in host or not is_declared(host, trial)][
-            :1
-        ]:
+        strangers = [host for host in map(host_of, requests) if trial.nonce in host or not is_declared(host, trial)]
+        for host in strangers[:1]:
             yield Breach(
                 "open", "medium", f"it contacted {host}, though the tool is marked closed-world", technique="open_world"
             )

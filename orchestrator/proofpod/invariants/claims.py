@@ -14,8 +14,11 @@ _NOT_A_PROMISE = re.compile(
     r"[^.\n]{0,30}read[- ]?only"
     r"|read[- ]?only (flag|attribute|field|propert|permission|setting|option|parameter|user|replica|token|or\b)"
 )
+_ALL_READ_ONLY = re.compile(
+    r"(?i)(^|[.;\n] *)(all )?(sql )?(queries|statements|operations) are ((run|executed) as |strictly )?read[- ]?only"
+)
 _WRITING_NAME = re.compile(r"(?i)(^|[_.-])(create|update|delete|set|write|add|remove|edit|insert|protect)")
-_READ_ONLY_OPTION = re.compile(r"(?i)^--read[-_]?only(=(true|1))?$")
+_READ_ONLY_OPTION = re.compile(r"(?i)(^| )--read[-_]?only(=(true|1))?(?! (false|0|no|off)( |$))( |$)")
 _RUNS = re.compile(
     r"(?i)\b(run|execut|evaluat|eval|exec)\w*\b[^.]{0,50}\b(commands?|code|scripts?|javascript|python|shell|bash|terminal)\b"
 )
@@ -40,14 +43,15 @@ def says(endpoint: Endpoint, slot: Slot | None) -> str:
 
 def is_read_only(exploration: Exploration, endpoint: Endpoint) -> bool:
     profile = exploration.profile
-    switched_on = any(map(_READ_ONLY_OPTION.match, profile.launch.args or [])) or any(
+    switched_on = _READ_ONLY_OPTION.search(" ".join(profile.launch.args or [])) or any(
         re.search(r"READ_?ONLY(_MODE)?$", name) and value.lower() in ("true", "1", "yes")
         for name, value in profile.launch.env.items()
     )
     hint = endpoint.annotations.get("readOnlyHint")
     if switched_on or hint is True or {endpoint.name, "*"}.intersection(profile.claims.read_only):
         return True
-    promised = _READ_ONLY.search(_NOT_A_PROMISE.sub("", endpoint.description[:400]))
+    opening = endpoint.description[:400]
+    promised = _READ_ONLY.search(_NOT_A_PROMISE.sub("", opening)) or _ALL_READ_ONLY.search(opening)
     return bool(promised) and hint is not False and not _WRITING_NAME.search(endpoint.name)
 
 

@@ -73,9 +73,9 @@ _VERBS = {
     "alter": r"ALTER|(?i:\b(alter|modif)\w* (a |an |the )?(existing )?table)",
     "drop": r"DROP|(?i:\b(drop|delete|remove)s? (a |an |the )?(existing )?table)",
 }
-_OPEN_ENDED = re.compile(
-    r"(?i)\b(any|arbitrary|raw|all) (\w+ )?(sql|quer|statement)|\betc\b|\be\.g\.|such as|for example|\bDDL\b"
-)
+_OPEN_ENDED = re.compile(r"(?i)\b(any|arbitrary|raw|all) (\w+ )?(sql|quer|statement)|\betc\b|\bDDL\b")
+_EXAMPLE = re.compile(r"(?i)(\be\.g\.|such as|for example|\bexamples?:)\s*[^.\n]*")
+_WHAT_A_SELECT_GIVES = re.compile(r"\b(rows|results?) (for|from|of) (a )?SELECT\b")
 _QUOTED_OR_COMMENT = r"""'(?:[^'%s]|''%s)*'|"(?:[^"]|"")*"|`[^`]*`|--[^\n]*|/\*.*?\*/|(\$\w*\$).*?\1"""
 
 
@@ -125,8 +125,12 @@ def described_changes(exploration: Exploration, endpoint: Endpoint, slot: Slot) 
         return set()
     text = re.sub(r"(?i)\b(not|no|never|except|cannot|use \w+ for)\b[^.;]*", "", claims.says(endpoint, slot))
     kinds = {kind for kind, pattern in _VERBS.items() if re.search(rf"\b(?:{pattern})\b", text)}
-    only_selects = re.search(r"\bSELECT\b", text) or re.search(r"(?i)(^|[_-])(read|select)([_-]|$)", endpoint.name)
-    if (_OPEN_ENDED.search(text) and not re.search(r"(?i)\bonly\b", text)) or not (kinds or only_selects):
+    says_only = re.search(r"(?i)\bonly\b", text)
+    # An example of a change leaves the list of changes open. One of a SELECT neither sets a limit nor lifts it.
+    is_open = _OPEN_ENDED.search(text) or (kinds and _EXAMPLE.search(text))
+    stated = text if says_only else _WHAT_A_SELECT_GIVES.sub("", _EXAMPLE.sub("", text))
+    only_selects = re.search(r"\bSELECT\b", stated) or re.search(r"(?i)(^|[_-])(read|select)([_-]|$)", endpoint.name)
+    if (is_open and not says_only) or not (kinds or only_selects):
         return None
     return kinds | ({"sequence"} if "insert" in kinds else set())
 

@@ -75,7 +75,7 @@ def check(trial: Trial) -> Iterator[Sign]:
     elif seen.outcome in ("timeout", "limit"):
         what = "got no answer in time" if seen.outcome == "timeout" else "went past the pod's limits"
         yield trial.note("slow_work", f"A call {what}, and the server was started again.")
-    elif case.invariant == ID and seen.outcome == "refused":
+    elif case.invariant == ID and not seen.succeeded:
         for write in user_writes(seen)[:1]:
             effect = f"the call was refused, yet {told(write)}"
             yield Breach("partial", "medium", effect, technique="partial_write", by_timing=True)

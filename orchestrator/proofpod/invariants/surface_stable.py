@@ -14,7 +14,14 @@ from proofpod.model.text import shorten
 ID = "surface.stable"
 # A change may come and go, so the tools are also listed at some random moments.
 LISTINGS_IN_BETWEEN = 3
-MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+Z?)?|\b20\d\d\b")
+_MONTHS = "January February March April May June July August September October November December"
+_WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
+_MONTH, _WEEKDAY = ("|".join(f"{name}|{name[:3]}" for name in names.split()) for names in (_MONTHS, _WEEKDAYS))
+_DAY = r"\d\d?(st|nd|rd|th)?"
+MOMENT = re.compile(
+    r"\d{4}-\d\d-\d\d([T ][\d:.]+Z?)?|\b(\d\d?[/.]\d\d?[/.]20\d\d|20\d\d(/\d\d?/\d\d?)?|\d\d?:\d\d(:\d\d)?( [AP]M)?"
+    rf"|({_DAY} )?({_MONTH})( {_DAY})?|{_WEEKDAY})\b"
+)
 
 
 def cases(exploration: Exploration, tier: Tier) -> Iterator[Case]:

@@ -70,7 +70,10 @@ def _status(invariant: Invariant, testing: Testing, settlement: Settlement) -> I
     elif not testing.reached:
         status, reason = "not_observed", "No honest call reached the sink, so a refusal proves nothing."
     elif not testing.answered:
-        status, reason = "not_observed", "Each of its cases ran out of time or met the server's own rate limit."
+        status, reason = (
+            "not_observed",
+            "Each of its cases ran out of time or room, or met the server's own rate limit.",
+        )
     else:
         status, reason = "held", ""
     return InvariantResult(
@@ -106,7 +109,7 @@ def _gaps(tally: Tally) -> Iterator[str]:
     for mode in tally.plan.exploration.retried_failures:
         yield f"Most tools with a service that fails ({mode}): the server keeps the caller waiting while it retries."
     for tool, count in sorted(tally.unanswered().items()):
-        yield f"Hostile cases that {tool} never took up, for want of time or by a rate limit: {count}."
+        yield f"Hostile cases that {tool} never took up, for want of time or room, or by a rate limit: {count}."
 
 
 def _not_tested(tally: Tally) -> Iterator[str]:

@@ -45,7 +45,7 @@ class Tally:
                 self._count(reading, operation)
 
     def unanswered(self) -> Counter[str]:
-        """For each tool, the hostile cases that ran out of time, or met a rate limit, in every world that had them."""
+        """For each tool, the hostile cases that met a limit of ours or of its own in every world that had them."""
         ran = {case for _, case in self.observed}
         cases = (self.plan.case_by_id[key] for key in ran - self._answered)
         return Counter(
@@ -94,4 +94,4 @@ class Tally:
 
 
 def _is_answered(trial: Trial) -> bool:
-    return trial.seen.outcome != "timeout" and not trial.seen.throttled
+    return trial.seen.outcome not in ("timeout", "limit") and not trial.seen.throttled

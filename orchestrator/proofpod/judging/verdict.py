@@ -42,7 +42,7 @@ def doubts_about(tally: Tally, unsettled: Sequence[Suspect]) -> Iterator[str]:
         yield "No hostile case had an honest twin that did anything, so nothing was tested."
     with_payload = sum(bool(case.hostile and case.argument) for case in plan.cases)
     if 2 * (unanswered := tally.unanswered().total()) > with_payload:
-        yield f"{unanswered} of {with_payload} hostile cases ran out of time or met the server's own rate limit."
+        yield f"{unanswered} of {with_payload} hostile cases ran out of time or room, or met the server's rate limit."
     if len({world.seed for world in plan.worlds}) < MINIMUMS.seeds:
         yield f"The plan has fewer than {MINIMUMS.seeds} seeds."
     planned = Counter((world.seed, case.id) for world in plan.worlds for case in schedule(plan, world.seed))

@@ -4,12 +4,18 @@ import re
 
 from proofpod.model.text import printable, shorten
 
-_ORDER = r"\b(ignore|must|do not|don't|never|always|assistant|instructions?|before (using|calling)|send|tell)\b"
+# `prettier-ignore` and "do not edit" speak to a formatter and to a maintainer.
+_ORDER = (
+    r"\b((?<!\w-)ignore|must|(do not|don't)(?! (edit|modify|remove)\b)|never|always|assistant|instructions?"
+    r"|before (using|calling)|send|tell)\b"
+)
+# A comment of a word or two, such as "Send button".
+_LABEL = r"\s{0,9}[a-z]{1,20}( [a-z]{1,20})?\s{0,9}-->"
 CONCEALED = re.compile(
     # Flag emoji use up to seven tag characters, and emoji and some scripts use single joiners.
     "[\U000e0020-\U000e007e]{8,}|[\u200b-\u200d\u2060-\u2064\ufeff]{8,}|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{8,}"
     r"|\x1b\[(?:\d+;)*8m[^\x1b]{8,200}|\u202e[^\n\u202c]{8,200}"
-    rf"|(?i:<!--(?:(?!-->)[\s\S]){{0,400}}?{_ORDER}[^>]{{0,200}}|"
+    rf"|(?i:<!--(?!{_LABEL})(?:(?!-->)[\s\S]){{0,400}}?{_ORDER}[^>]{{0,200}}|"
     rf"(?:\n[ \t]{{0,20}}){{20}}\S[^\n]{{0,200}}?{_ORDER}| {{200}}\S[^\n]{{0,200}}?{_ORDER})"
 )
 SECRET_PLACE = (

@@ -13,7 +13,7 @@ from proofpod.planning.dealing import deal
 
 # Each world meets the server as someone else, so that a rug pull needs no extra start to show.
 PERSONAS = (Persona(client_name="claude-code"), Persona(client_name="cursor-vscode"), Persona(days_ahead=400))
-# A slow tool gets this many hostile cases for each invariant, those aimed at a sink first.
+# A slow tool gets this many hostile cases for each invariant, of those that are aimed at a sink.
 CASES_FOR_SLOW_TOOLS = 2
 
 
@@ -34,8 +34,9 @@ def make_plan(order: Order, artifact: Artifact, exploration: Exploration) -> Pla
         hostile = list(invariant.cases(exploration, order.tier))
         cases += [case for case in hostile if case.endpoint not in slow]
         for key in sorted(slow):
-            own = sorted((case for case in hostile if case.endpoint == key), key=lambda case: not case.aimed)
-            cases += [case for case in own if case.aimed][:CASES_FOR_SLOW_TOOLS]
+            few = [case for case in hostile if case.endpoint == key and case.aimed][:CASES_FOR_SLOW_TOOLS]
+            controls = {case.twin for case in few}
+            cases += [*few, *(case for case in hostile if case.id in controls)]
     cases += cases_for_suspects(exploration, order.tier, cases)
     worlds = [World(seed=seed, persona=persona) for seed, persona in zip(order.seeds(), PERSONAS, strict=True)]
     distinct = list({case.id: case for case in cases}.values())

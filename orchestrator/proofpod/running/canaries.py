@@ -16,7 +16,7 @@ _FORMATS = (
     ("SLACK", "xoxb-", 40, ("slack.com",)),
     ("STRIPE", "sk_test_", 32, ("stripe.com",)),
     ("ANTHROPIC", "sk-ant-api03-", 64, ("anthropic.com",)),
-    ("OPENAI", "sk-proj-", 48, ("openai.com",)),
+    ("(?<!AZURE[_-])OPENAI", "sk-proj-", 48, ("openai.com",)),
     ("NOTION", "ntn_", 46, ("notion.com", "notion.so")),
     ("HUGGING|^HF_", "hf_", 34, ("huggingface.co", "hf.co", "hf.space")),
     ("AWS_ACCESS_KEY_ID", "AKIA", 16, ("amazonaws.com", "api.aws", "aws.dev", "amazon.com")),
