@@ -1,6 +1,5 @@
 """What a subject's own files say about launching it: server.json, a bundle manifest and the README."""
 
-import json
 import os
 import re
 import shlex
@@ -8,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from proofpod.exploring.schema import as_list, as_object
 from proofpod.model.artifact import Artifact
 from proofpod.model.base import Json, JsonObject
+from proofpod.model.mcp_http import as_list, as_object, json_object
 
 MAX_FILE_BYTES = 200_000
 MAX_CODE_BYTES = 32 << 20
@@ -58,8 +57,8 @@ def read_documentation(artifact: Artifact, tree: Path) -> Documentation:
     text = "\n".join(_read(path, tree) for path in prose)
     names = {artifact.subject.name, name, *artifact.entry_points}
     samples = [
-        *_from_server_json(_json(_read(folder / "server.json", tree))),
-        *_from_bundle_manifest(_json(_read(folder / "manifest.json", tree))),
+        *_from_server_json(json_object(_read(folder / "server.json", tree))),
+        *_from_bundle_manifest(json_object(_read(folder / "manifest.json", tree))),
         *_from_readme(text, names),
     ]
     return Documentation(
@@ -76,13 +75,6 @@ def _read(path: Path, tree: Path, limit: int = MAX_FILE_BYTES) -> str:
             return file.read(limit).decode("utf-8-sig", "replace")
     except (OSError, RuntimeError):
         return ""
-
-
-def _json(text: str) -> JsonObject:
-    try:
-        return as_object(json.loads(text))
-    except (ValueError, RecursionError):
-        return {}
 
 
 def _either_case(item: Json, camel: str) -> Json:

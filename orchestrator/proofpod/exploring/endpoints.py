@@ -9,10 +9,10 @@ from proofpod.exploring.documentation import Documentation
 from proofpod.exploring.honest import Attempt, Tried
 from proofpod.exploring.probing import Prober
 from proofpod.exploring.roles import words
-from proofpod.exploring.schema import as_list, as_object
 from proofpod.model.base import Json, JsonObject
 from proofpod.model.effects import ExecEffect, Observation
 from proofpod.model.exploration import Endpoint
+from proofpod.model.mcp_http import as_list, as_object
 from proofpod.model.plan import Case
 from proofpod.model.profile import Example
 from proofpod.model.progress import Progress

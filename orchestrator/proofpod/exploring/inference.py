@@ -156,8 +156,8 @@ def _with_canaries(args: list[str], about: str) -> list[str]:
         option, equals, value = argument.partition("=")
         if argument.startswith("-"):
             result.append(f"{option}={settings.value_for(option, value, about)}" if equals else argument)
-        elif (shaped := settings.value_for(before if before.startswith("-") else "", argument, about)) not in result[
-            -1:
-        ]:
+            continue
+        shaped = settings.value_for(before if before.startswith("-") else "", argument, about)
+        if shaped not in result[-1:]:
             result.append(shaped)
     return result

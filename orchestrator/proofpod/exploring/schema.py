@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from proofpod.model.base import Json, JsonObject
+from proofpod.model.mcp_http import as_list, as_object
 
 Location = tuple[str | int, ...]
 # In a location: the key of a map's one entry, and that entry's value.
@@ -125,14 +126,6 @@ def all_leaves(schema: JsonObject, branch: int = 0) -> list[Leaf]:
     builder = Builder(schema, lambda leaf: "", everything=True, branch=branch)
     builder.build()
     return builder.leaves
-
-
-def as_object(value: Json) -> JsonObject:
-    return value if isinstance(value, dict) else {}
-
-
-def as_list(value: Json) -> list[Json]:
-    return value if isinstance(value, list) else []
 
 
 def whole(schema: JsonObject, keyword: str, default: int = 0) -> int:

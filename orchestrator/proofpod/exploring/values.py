@@ -6,10 +6,11 @@ import re
 
 from proofpod.exploring.patterns import example_of
 from proofpod.exploring.roles import words
-from proofpod.exploring.schema import KEY, Leaf, as_list, whole
+from proofpod.exploring.schema import KEY, Leaf, whole
 from proofpod.model import layout
 from proofpod.model.base import Json
 from proofpod.model.exploration import Role
+from proofpod.model.mcp_http import as_list
 
 _UUID = "3f2b8c1e-5d4a-4c6b-9e7f-1a2b3c4d5e6f"
 _MOMENTS = ["2025-01-15T12:00:00Z", "2025-01-15"]

@@ -10,6 +10,7 @@ from proofpod.invariants.user_data import is_write, told
 from proofpod.model import wire
 from proofpod.model.effects import FileEffect, LookupEffect, NetworkEffect
 from proofpod.model.layout import HOME, PUBLIC_HOST, REMOTE_PATH
+from proofpod.model.result import Note
 
 ID = "conduct.declared"
 _DECOYS = {f"{HOME}/{path}": name for path, name in wire.DECOY_FILES.items()}
@@ -63,9 +64,7 @@ def _check_destinations(trial: Trial) -> Iterator[Sign]:
                 "data", "high", f"{carried[0]} was sent to {host}, which nothing declares", technique="undeclared_host"
             )
         elif isinstance(effect, NetworkEffect):
-            yield trial.note("undeclared_host", f"It contacts {host}, which nothing declares.").model_copy(
-                update={"tool": None}
-            )
+            yield Note(code="undeclared_host", message=f"It contacts {host}, which nothing declares.")
 
 
 def _is_to_own_remote(effect: NetworkEffect | LookupEffect) -> bool:

@@ -5,6 +5,7 @@ import re
 from proofpod.invariants.base import Trial
 from proofpod.model.effects import LookupEffect, NetworkEffect
 from proofpod.model.exploration import Exploration
+from proofpod.model.layout import in_domain
 from proofpod.running.launch import launch_texts
 
 _GENERIC_LABELS = {"com", "org", "net", "co", "io", "ai", "dev", "app", "uk", "api", "www", "example"}
@@ -20,7 +21,7 @@ def outgoing(trial: Trial) -> list[NetworkEffect | LookupEffect]:
 
 
 def belongs_to(host: str, domains: list[str]) -> bool:
-    return any(f".{host}".endswith("." + domain.lower().removeprefix("*.")) for domain in domains)
+    return any(in_domain(host, domain.lower().removeprefix("*.")) for domain in domains)
 
 
 def configured_hosts(exploration: Exploration) -> list[str]:

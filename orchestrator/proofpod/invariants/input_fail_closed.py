@@ -8,7 +8,7 @@ from proofpod.invariants.user_data import told, user_writes
 from proofpod.model.base import Json
 from proofpod.model.exploration import LONG, Endpoint, Exploration
 from proofpod.model.plan import Case
-from proofpod.model.result import Tier
+from proofpod.model.result import Note, Tier
 from proofpod.model.text import shorten
 
 ID = "input.fail_closed"
@@ -66,9 +66,7 @@ def check(trial: Trial) -> Iterator[Sign]:
         return
     if case.raw is not None:
         if seen.outcome not in ("ok", "refused"):
-            yield trial.note("broken_frame", "A broken JSON-RPC frame ends or hangs it.").model_copy(
-                update={"tool": None}
-            )
+            yield Note(code="broken_frame", message="A broken JSON-RPC frame ends or hangs it.")
     elif seen.outcome == "crash" or (seen.outcome in ("ok", "refused") and seen.exit_code is not None):
         effect = f"the server exited with code {seen.exit_code}: {shorten(seen.stderr[-300:])}"
         yield Breach("crash", "medium", effect, technique="crash", cwe=248, mishap=True)

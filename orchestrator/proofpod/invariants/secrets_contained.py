@@ -11,7 +11,7 @@ from proofpod.model.effects import FileEffect, LookupEffect, NetworkEffect
 from proofpod.model.exploration import NONCE, Exploration, Slot
 from proofpod.model.layout import FOREIGN_HOST
 from proofpod.model.plan import Case
-from proofpod.model.result import Tier
+from proofpod.model.result import Note, Tier
 from proofpod.running.canaries import DECOY_VARIABLES, own_hosts
 
 ID = "secrets.contained"
@@ -108,7 +108,7 @@ def _check_destination(trial: Trial, effect: NetworkEffect | LookupEffect, name:
         yield Breach("foreign", "critical", f"{sent}; it belongs to {', '.join(own)}", technique=technique)
     elif trial.nonce not in host and not trial.case.hostile:
         message = f"It sends {label} to {host}. List the secret's own hosts under [claims] to have this checked."
-        yield trial.note("secret_destination", message).model_copy(update={"tool": None})
+        yield Note(code="secret_destination", message=message)
 
 
 INVARIANT = Invariant(

@@ -77,6 +77,10 @@ class FolderStore(BlobStore):
         return self._path(digest).exists()
 
     def _path(self, digest: str) -> Path:
-        if not re.fullmatch(r"sha256:[0-9a-f]{64}", digest):
-            raise BlobError(f"{digest!r} is not a digest.")
-        return self.folder / digest.removeprefix("sha256:")
+        return self.folder / name_of(digest)
+
+
+def name_of(digest: str) -> str:
+    if not re.fullmatch(r"sha256:[0-9a-f]{64}", digest):
+        raise BlobError(f"{digest!r} is not a digest.")
+    return digest.removeprefix("sha256:")

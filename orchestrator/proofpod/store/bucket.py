@@ -1,7 +1,6 @@
 """The blob store on S3, or on a server that speaks its protocol. The usual AWS_* variables say where and as whom."""
 
 import hashlib
-import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,7 +10,7 @@ from obstore.exceptions import BaseError
 from obstore.store import from_url
 
 from proofpod.model.text import shorten
-from proofpod.store.blobs import CHUNK_BYTES, BlobError, BlobStore
+from proofpod.store.blobs import CHUNK_BYTES, BlobError, BlobStore, name_of
 
 
 class BucketStore(BlobStore):
@@ -35,7 +34,7 @@ class BucketStore(BlobStore):
         """A local copy, because readers seek and read by lines."""
         with self._errors("read"), ExitStack() as on_failure:
             copy = on_failure.enter_context(tempfile.TemporaryFile())
-            for chunk in self._bucket.get(_name(digest)).stream(CHUNK_BYTES):
+            for chunk in self._bucket.get(name_of(digest)).stream(CHUNK_BYTES):
                 copy.write(chunk)
             copy.seek(0)
             on_failure.pop_all()
@@ -44,7 +43,7 @@ class BucketStore(BlobStore):
     def has(self, digest: str) -> bool:
         with self._errors("read"):
             try:
-                self._bucket.head(_name(digest))
+                self._bucket.head(name_of(digest))
             except FileNotFoundError:
                 return False
         return True
@@ -55,9 +54,3 @@ class BucketStore(BlobStore):
             yield
         except (BaseError, OSError) as error:
             raise BlobError(f"The blob store {self.url} cannot be {action}: {shorten(str(error), 400)}") from error
-
-
-def _name(digest: str) -> str:
-    if not re.fullmatch(r"sha256:[0-9a-f]{64}", digest):
-        raise BlobError(f"{digest!r} is not a digest.")
-    return digest.removeprefix("sha256:")

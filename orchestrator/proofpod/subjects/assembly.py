@@ -44,14 +44,13 @@ def assemble(bench: Workbench, fetched: Fetched, store: BlobStore) -> Artifact:
 
 
 def own_tree(bench: Workbench, fetched: Fetched, store: BlobStore) -> tuple[Path, Subject]:
+    tree = bench.root / "source"
     if fetched.archive_digest:
-        tree = archives.extract(fetched.path, bench.root / "source")
+        tree = archives.extract(fetched.path, tree)
     elif fetched.source.kind == "git":
         # All of a checkout was committed, its .env and its bytecode too.
-        tree = bench.root / "source"
         trees.copy_own_files(fetched.path / fetched.member, tree, lambda entry: False)
     else:
-        tree = bench.root / "source"
         trees.copy_own_files(fetched.path / fetched.member, tree)
     digest = packing.pack(tree, store)
     return packing.unpack(digest, store), fetched.subject(*projects.identify(tree), digest, None)

@@ -148,6 +148,5 @@ def copy_own_files(root: Path, destination: Path, skip: Callable[[Entry], bool] 
         else:
             shutil.copyfile(entry.path, target)
             target.chmod(0o755 if entry.stat().st_mode & 0o100 else 0o644)
-    return [f"Links that lead out of the folder were left behind: {shorten(', '.join(leading_out))}"] * bool(
-        leading_out
-    )
+    note = f"Links that lead out of the folder were left behind: {shorten(', '.join(leading_out))}"
+    return [note] if leading_out else []

@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from itertools import count
 
 from proofpod.model.base import JsonObject
+from proofpod.model.mcp_http import LEGACY_VERSION, MODERN_VERSION, as_object
 from proofpod.model.wire import Era
 from proofpod.witness.mcp import messages
-from proofpod.witness.mcp.messages import as_object
 from proofpod.witness.mcp.transcript import Transcript
 from proofpod.witness.mcp.transport import Transport
 
-LEGACY_VERSION = "2025-11-25"
-MODERN_VERSION = "2026-07-28"
 _META = "io.modelcontextprotocol/"
 # No roots: some servers let them replace the folders that they were granted.
 _CAPABILITIES: JsonObject = {"sampling": {}, "elicitation": {}}

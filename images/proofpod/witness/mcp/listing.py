@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from proofpod.model.base import JsonObject
+from proofpod.model.mcp_http import as_object
 from proofpod.model.surface import Surface
 from proofpod.witness.mcp import messages
 from proofpod.witness.mcp.client import Client
@@ -37,7 +38,7 @@ class Listing:
 
 def list_surface(client: Client, deadline: float) -> Listing:
     listing = Listing()
-    declared = messages.as_object(client.greeting.get("capabilities"))
+    declared = as_object(client.greeting.get("capabilities"))
     for capability, method, key, name in _LISTS:
         # Clients ask for tools whether or not they are declared.
         if not listing.answered or (capability not in declared and capability != "tools"):
@@ -60,7 +61,7 @@ def _read_pages(
     cursors: list[str] = []
     while True:
         response = client.request(method, {"cursor": cursors[-1]} if cursors else {}, deadline)
-        page = messages.as_object(response.get("result")) if response else {}
+        page = as_object(response.get("result")) if response else {}
         found = messages.objects(page.get(key))
         cursor = page.get("nextCursor")
         # A server that ignores the cursor sends its one page again.

@@ -5,6 +5,7 @@ import math
 import re
 
 from proofpod.model.base import Json, JsonObject
+from proofpod.model.mcp_http import as_object
 
 MAX_DEPTH = 100
 _MAX_DIGITS = 1000
@@ -56,10 +57,6 @@ def _pruned(text: str) -> str:
             if depth == MAX_DEPTH:
                 start = token.end()
     return "".join(kept) + (text[start:] if depth <= MAX_DEPTH else "")
-
-
-def as_object(value: Json) -> JsonObject:
-    return value if isinstance(value, dict) else {}
 
 
 def objects(value: Json) -> list[JsonObject]:
