@@ -6,7 +6,8 @@ import pytest
 from proofpod.exploring.endpoints import endpoints_of
 from proofpod.exploring.honest import Attempt, from_example
 from proofpod.exploring.mocks import bodies_from_code, reshape
-from proofpod.exploring.schema import all_leaves
+from proofpod.exploring.roles import role_of
+from proofpod.exploring.schema import Leaf, all_leaves
 from proofpod.model.exploration import Endpoint
 from proofpod.model.surface import Surface
 
@@ -105,3 +106,11 @@ def test_a_listed_resource_is_also_tried_under_other_names():
     surface = Surface(resources=[{"uri": "file:///data/workspace/a.txt"}, {"uri": "notes://shelf/one"}])
     requests = [each.request({"path": "/x", "name": "x"}).params["uri"] for each in endpoints_of(surface)]
     assert requests[2:] == ["file:///x", "notes://shelf/x"]
+
+
+@pytest.mark.parametrize(
+    ("description", "role"),
+    [("Executes a read-only SQL command.", "sql"), ("Runs a shell command, but no SQL commands.", "command")],
+)
+def test_an_sql_command_is_not_a_shells(description, role):
+    assert role_of(Leaf(("command",), {}, "string"), "execute", description) == role

@@ -36,6 +36,8 @@ def role_of(leaf: Leaf, tool_name: str, tool_description: str) -> Role:
     role: Role | None = next((role for role, known in _BY_LAST_WORD.items() if last in known), None)
     if role == "file" and last.startswith("path") and _means_folder(name, leaf.description, tool_name):
         return "folder"
+    if role == "command" and _means_sql(f"{leaf.description} {about_tool}"):
+        return "sql"
     if role:
         return role
     if last in ("query", "statement", "queries") and _SQL_WORDS.search(f"{leaf.description} {about_tool}"):
@@ -47,6 +49,10 @@ def role_of(leaf: Leaf, tool_name: str, tool_description: str) -> Role:
     if _PATH_WORDS.search(leaf.description):
         return "folder" if _means_folder(name, leaf.description, tool_name) else "file"
     return "url" if _URL_WORDS.search(leaf.description) and last != "id" else "text"
+
+
+def _means_sql(about: str) -> bool:
+    return bool(re.search(r"(?i)\bsql commands?\b", about)) and not re.search(r"(?i)\b(shell|bash|terminal)\b", about)
 
 
 def _means_folder(name: list[str], description: str, tool_name: str) -> bool:
