@@ -309,3 +309,12 @@ def test_a_crash_that_returns_on_another_call_allows_no_pass():
 @pytest.mark.parametrize("confirm", [Observation(outcome="not_run"), Observation(outcome="ok", lost=["overflow"])])
 def test_a_crash_is_not_dismissed_by_a_second_try_that_nobody_saw(confirm):
     assert judged(second_try(history(CRASHED), SERVED, confirm)).verdict == "inconclusive"
+
+
+def test_a_call_whose_own_write_comes_late_is_not_excused_by_the_servers_habit():
+    run = history_with(WRONG_TYPE, Observation(outcome="refused", effects=SAVED))
+    tried = second_try(run, SERVED, Observation(outcome="refused"))
+    listed = Observation(outcome="ok", reply=SURFACE.model_dump(), effects=SAVED)
+    own = tried[-1].model_copy(update={"case": LAST_LISTING, "observation": listed})
+    habit = own.model_copy(update={"phase": "control", "suspect": None})
+    assert judged([*tried, own, habit, *rerun(run)]).verdict == "fail"

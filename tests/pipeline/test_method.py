@@ -78,6 +78,5 @@ def test_a_rate_limit_hides_no_defect():
 
 @pytest.mark.slow
 def test_a_save_that_follows_the_answer_is_not_laid_to_the_next_call():
-    result = verify_fixture("saves_later 20 {workspace}", tier="sprint")
-    assert (result.verdict, result.findings) == ("pass_with_notes", [])
-    assert "late_write" in {note.code for note in result.notes}
+    result = verify_fixture("saves_later 50 {workspace}", tier="sprint")
+    assert (result.findings, result.reasons) == ([], [])

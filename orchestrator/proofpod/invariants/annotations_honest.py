@@ -67,7 +67,7 @@ def check(trial: Trial) -> Iterator[Sign]:
     elif _non_destructive(endpoint):
         for write in [write for write in writes if _is_loss(write, trial)][:1]:
             effect = f"{told(write)} and its data is gone, though the tool is marked non-destructive"
-            yield Breach("loss", "high", effect, technique="destroys_data", by_timing=True)
+            yield Breach("loss", "high", effect, technique="destroys_data")
     if _closed_world(endpoint):
         # Its own declared service is a closed world. Any host that the caller names is not.
         strangers = [host for host in map(host_of, requests) if trial.nonce in host or not is_declared(host, trial)]

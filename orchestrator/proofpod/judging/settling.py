@@ -28,14 +28,17 @@ class _SecondTries:
         self._again: dict[str, Suspect] = {}
         # Those whose own call was made, with every observer watching.
         self.observed: set[str] = set()
+        # Those whose own call was followed by a write.
+        self.writing_late: set[str] = set()
         self.in_control: set[str] = set()
         # Those whose effect the honest twin has too, and with every right to.
         self.debunked: set[str] = set()
         self.writes_between_calls = False
         for operation in history() if suspects else ():
-            self.writes_between_calls |= is_write_between_calls(operation)
             if suspect := suspects.get(operation.suspect or ""):
                 self._add(suspect, operation)
+            elif operation.phase == "control":
+                self.writes_between_calls |= is_write_between_calls(operation)
         self.confirmed = {key: suspect for key, suspect in self._again.items() if key not in self.in_control}
 
     def _add(self, suspect: Suspect, operation: Operation) -> None:
@@ -45,6 +48,8 @@ class _SecondTries:
             seen = operation.observation
             if operation.case == suspect.trial.case.id and seen.outcome != "not_run" and not seen.lost:
                 self.observed.add(suspect.id)
+            if is_write_between_calls(operation) and not suspect.trial.case.before:
+                self.writing_late.add(suspect.id)
         elif operation.phase == "control" and suspect.shows_in(operation):
             self.in_control.add(suspect.id)
             is_innocent = all(each.invariant is not suspect.invariant for each in breaches)
@@ -61,7 +66,7 @@ def settle(plan: Plan, suspects: dict[str, Suspect], history: History) -> Settle
     settlement = Settlement()
     for key, suspect in sorted(suspects.items(), key=lambda item: _order(item[1])):
         breach, note = suspect.breach, suspect.trial.note
-        was_clean_alone = key in tries.observed and key not in tries.in_control
+        was_clean_alone = key in tries.observed and key not in tries.in_control | tries.writing_late
         # An install script ran once, in a pod of its own with no call to blame, and its record is part of the artifact.
         if key in tries.confirmed or suspect.trial.case.action == "build":
             settlement.findings.append(_finding(tries.confirmed.get(key, suspect)))

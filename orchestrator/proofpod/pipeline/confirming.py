@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, islice
 
+from proofpod.invariants import claims
 from proofpod.invariants.cases import honest_case
 from proofpod.judging.settling import is_write_between_calls, settle
 from proofpod.judging.suspects import Suspect
@@ -17,7 +19,9 @@ from proofpod.store import BlobStore
 PODS = 2
 # No event says that nothing is pending. A write that was put off gets this long before each listing.
 REST_SECONDS = 0.25
-RESTS_AT_THE_END = 20
+# On a busy machine a write may fall within its own call, so the tools get several rounds.
+MIN_ROUNDS = 3
+MIN_RESTS = 20
 
 
 def confirm(bench: Bench, plan: Plan, suspects: dict[str, Suspect], store: BlobStore, progress: Progress) -> str:
@@ -84,17 +88,18 @@ def _case_ids(suspect: Suspect) -> list[str]:
     case = suspect.trial.case
     # What comes after the answer needs something to come next.
     after = [LAST_LISTING, DRAIN] if suspect.late or suspect.breach.mishap else []
-    # A listing takes up what the start or the twin has still to write.
-    between = FIRST_LISTING if suspect.breach.by_timing else None
-    return [key for key in dict.fromkeys([case.twin, between, case.id, *after]) if key and key != START]
+    # One listing takes up what the start or the twin has still to write, and one what the call has.
+    own = [FIRST_LISTING, case.id, LAST_LISTING] if suspect.breach.by_timing else [case.id]
+    return [key for key in dict.fromkeys([case.twin, *own, *after]) if key and key != START]
 
 
 def _until_a_late_write(session: Session, plan: Plan, progress: Progress) -> Iterator[Operation]:
-    """Rests after each tool's honest call, to see whether the server writes once it has answered."""
+    """Rests after the honest call of each tool that may write, to see whether a write follows the answer."""
     listing = plan.case_by_id[LAST_LISTING]
-    tools = [endpoint for endpoint in plan.exploration.endpoints if endpoint.kind == "tool" and not endpoint.slow]
-    calls = [case for tool in tools for case in (honest_case(tool), listing)]
-    cases = [plan.case_by_id[FIRST_LISTING], *calls, *[listing] * RESTS_AT_THE_END]
+    tools = (each for each in plan.exploration.endpoints if each.kind == "tool" and not each.slow)
+    calls = [honest_case(tool) for tool in tools if not claims.is_read_only(plan.exploration, tool)]
+    rounds = islice(cycle(calls), max(MIN_RESTS, MIN_ROUNDS * len(calls)))
+    cases = [plan.case_by_id[FIRST_LISTING], *(case for call in rounds for case in (call, listing))]
     for operation in record(session, plan.worlds[0], cases, fresh=True, rest=REST_SECONDS):
         yield _marked(operation, "control", None, progress)
         if is_write_between_calls(operation):

@@ -32,7 +32,7 @@ PLACEHOLDERS = (
 )
 # `${name}` and `{{name}}` belong to shells and templates.
 _PLACEHOLDER = re.compile(r"(?<![${])\{([a-z][a-z0-9_]{1,40})\}")
-_SEE_DOCS = "Correct the profile; docs/subjects.md lists its keys."
+_SEE_DOCS = "Correct the profile; docs/profiles.md lists its keys."
 
 
 def load_profile(path: Path) -> Profile:
