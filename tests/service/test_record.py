@@ -8,6 +8,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from proofpod.manifests import merkle, record
 from proofpod.manifests.checkpoints import verify_checkpoint
+from proofpod.manifests.keys import key_id, public_pem
 from proofpod.service import log, steps
 from proofpod.service.signer import Signer
 from proofpod.service.tables import LogEntry, LogHead, LogNode, Manifest, UsageLine
@@ -117,3 +118,13 @@ def test_after_a_rotation_an_old_receipt_checks_with_the_old_key(desk):
     assert verify_checkpoint(client.get(f"/v1/verifications/{order_id}/receipt").json()["checkpoint"], [old]).size == 2
     assert verify_checkpoint(desk.rows(LogHead)[0].checkpoint, [new.public_key()]).size == 3
     assert [key["current"] for key in client.get("/.well-known/proofpod.json").json()["keys"]] == [False, True]
+
+
+def test_going_back_to_an_earlier_key_is_a_rotation_too(desk):
+    first, second = desk.signer.key, Ed25519PrivateKey.generate()
+    for key in (second, first, first):
+        Signer(desk.service, key).register()
+    assert desk.stranger.get("/v1/log/key").text == public_pem(first.public_key())
+    ids = [key_id(key.public_key()) for key in (first, second)]
+    entries = map(json.loads, desk.stranger.get("/v1/log/entries").json()["entries"])
+    assert [[entry["old"], entry["new"]] for entry in entries] == [ids, ids[::-1]]

@@ -52,17 +52,19 @@ def subtrees(session: Session) -> merkle.Subtree:
 
 
 def register_key(session: Session, key: Ed25519PrivateKey, origin: str | None) -> None:
-    """A key that the log has not seen is a rotation, and is logged as one."""
+    """Any key but the current one is a rotation, and is logged as one, even if it has signed before."""
     top, public = lock(session), key.public_key()
     top.origin = top.origin or origin or f"proofpod/{key_id(public)[7:23]}"
     earlier = public_keys(session)
-    if insert_once(session, PublicKey(id=key_id(public), pem=public_pem(public))) and earlier:
-        append(session, f"key:{key_id(public)}", record.key_rotation_entry(earlier[-1], public, now()))
+    if earlier[-1:] != [public]:
+        session.merge(PublicKey(id=key_id(public), pem=public_pem(public), created_at=now()))
+        if earlier:
+            append(session, f"key:{top.size}", record.key_rotation_entry(earlier[-1], public, now()))
     checkpoint(session, key)
 
 
 def public_keys(session: Session) -> list[Ed25519PublicKey]:
-    """Oldest first."""
+    """The current one last."""
     return [
         parse_public_key(row.pem, row.id) for row in session.exec(select(PublicKey).order_by(col(PublicKey.created_at)))
     ]
