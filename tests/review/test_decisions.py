@@ -15,13 +15,15 @@ from proofpod.model.result import Coverage, ToolCoverage
 from proofpod.probing.order import Authorization
 from proofpod.probing.report import CheckResult, ProbeReport, digest_of, sign_report
 from proofpod.review import flows as flows_module
+from proofpod.review.configs import read_config
 from proofpod.review.decision import Issue, decide, missing_evidence, with_waivers
 from proofpod.review.evidence import audit_issues, wording_issues
 from proofpod.review.examining import Examination, observed_issues
 from proofpod.review.flows import observed_member, shadows, toxic_flows
-from proofpod.review.hygiene import looks_like
-from proofpod.review.policy import load_policy, parse_policy
+from proofpod.review.hygiene import config_issues, looks_like
+from proofpod.review.policy import Policy, load_policy, parse_policy
 from proofpod.review.proving import Containment
+from proofpod.review.targets import target_of
 from tests.support.cli import proofpod
 from tests.support.results import sample_result
 
@@ -100,6 +102,25 @@ def test_a_waiver_expires_and_never_lifts_a_grave_finding():
 def test_a_misspelt_policy_key_names_its_line(config):
     with pytest.raises(UsageError, match="line 2, key block_list: there is no such key"):
         load_policy(config('bar = "approve"\nblock_list = []', "policy.toml"))
+
+
+@pytest.mark.parametrize(
+    ("options", "is_confined"),
+    [
+        ("-v /srv/notes:/notes --mount type=bind,src=/srv,dst=/srv --security-opt no-new-privileges", True),
+        ("--privileged=false --pid private", True),
+        ("--privileged", False),
+        ("--pid=host", False),
+        ("--cap-add SYS_ADMIN", False),
+        ("--security-opt seccomp=unconfined", False),
+        ("-v /var/run/docker.sock:/var/run/docker.sock", False),
+        ("--volume=/:/host:ro", False),
+        ("--mount type=bind,source=/,target=/host", False),
+    ],
+)
+def test_a_container_that_is_let_out_is_rejected(config, options, is_confined):
+    (entry,) = read_config(config({"notes": {"command": f"docker run -i {options} notes:1 --privileged"}}))
+    assert decide(config_issues(target_of(entry), Policy())) == ("approve" if is_confined else "reject")
 
 
 def test_what_a_config_shows_with_nothing_run(config):

@@ -31,6 +31,10 @@ _PATH_ENTRY = re.compile(r"(?:\{[^{}]*\}|\b[A-Za-z]:[/\\]|[^:;])+")
 _NPM_SWITCHES = "-y --yes -q --quiet --silent -s --no-install --prefer-online --prefer-offline --bun --"
 _UV_SWITCHES = "-q --quiet -n --no-cache --refresh --isolated --native-tls --offline --frozen --locked --no-progress --"
 _DOCKER_SWITCHES = "--interactive --tty --rm --init --read-only --privileged --detach --quiet --no-healthcheck"
+_PRIVILEGE = re.compile(
+    r"--(cap-add|device) .*|--(pid|ipc|userns) host|--security-opt .*(unconfined|disable).*"
+    r"|(-v|--volume|--mount) (.*(docker|podman|containerd)(\.sock|_engine).*|/:.*|(.*,)?(src|source)=/(,.*)?)"
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,8 @@ class Launched:
     as_of: str | None = None
     # Options and variables that change which code runs, and that a verification does not reproduce.
     unverified_options: list[str] = field(default_factory=list)
+    # Options that let a container out of its confinement.
+    privileges: list[str] = field(default_factory=list)
     # For a remote server, the package or program that leads to it.
     bridge: "Launched | None" = None
 
@@ -157,10 +163,14 @@ def _docker(words: list[str]) -> Launched | None:
         return None
     flags = [word for word in words if re.fullmatch(r"-[itdq]+", word)]
     options, rest = leading_options(words[words.index("run") + 1 :], " ".join([_DOCKER_SWITCHES, *flags]))
+    if not rest:
+        return None
     variables = (value.partition("=") for name, value in options if name in ("-e", "--env"))
     env = {name: value if equals else f"${{{name}}}" for name, equals, value in variables}
     others = [name for name, _ in options if name == "--entrypoint"]
-    return Launched("oci", rest[0], rest[1:], env=env, unverified_options=others) if rest else None
+    privileges = [name for name, value in options if _PRIVILEGE.fullmatch(f"{name} {value}")]
+    privileges += {"--privileged", "--privileged=true"}.intersection(words[: -len(rest)])
+    return Launched("oci", rest[0], rest[1:], env=env, unverified_options=others, privileges=privileges)
 
 
 def _after(verbs: str, read: Callable[[list[str]], Launched | None]) -> Callable[[list[str]], Launched | None]:

@@ -36,6 +36,9 @@ def config_issues(target: Target, policy: Policy) -> Iterator[Issue]:
     if original := looks_like(target.identity, [*_known_packages(), *policy.approved]):
         message = f"Its name looks like {original}. Check that it is the package you mean."
         yield Issue(code="look_alike", severity="medium", message=message)
+    if target.launched and (granted := dict.fromkeys(target.launched.privileges)):
+        message = f"Its container can reach the machine that runs it, through {', '.join(granted)}."
+        yield Issue(code="container_privileges", severity="high", message=message)
     if target.files:
         message = f"It is configured with files that a review does not read: {', '.join(target.files)}."
         yield Issue(code="files_not_reproduced", severity="medium", message=message)
