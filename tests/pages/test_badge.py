@@ -3,10 +3,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from proofpod.api.pages.labels import of_result
+from proofpod.gating.badge import self_verified_badge
+from proofpod.model.profile import Controls, Profile
 from proofpod.model.result import Capability
 from proofpod.service.results import standing_at
 from proofpod.service.tables import Manifest, Subscription
 from tests.support.desk import Desk
+from tests.support.results import sample_result
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 SECOND, WEEK = timedelta(seconds=1), timedelta(days=7)
@@ -33,10 +36,21 @@ def test_what_a_badge_says(manifest, subscription, text, tone):
     assert of_result(signed.verdict, standing_at(NOW, signed, watched, "1")) == (text, tone)
 
 
-def test_a_badge_shows_what_the_server_may_do(tmp_path):
+@pytest.mark.parametrize(
+    ("kinds", "controls", "caveats"),
+    [
+        (["sql", "command"], Controls(), " (any command, sql)"),
+        ([], Controls(hidden_tools=["run"]), " (under controls)"),
+        (["sql"], Controls(allowed_hosts=[]), " (any sql; under controls)"),
+        ([], Controls(), ""),
+    ],
+)
+def test_both_badges_show_what_a_pass_rests_on(tmp_path, kinds, controls, caveats):
     desk = Desk(f"sqlite:///{tmp_path}/service.db", tmp_path / "blobs")
-    powers = [Capability(kind=kind, tool="run", argument="line", effect="") for kind in ("sql", "command")]
-    order = desk.judged(desk.order(desk.admin, publish=True), verdict="pass_with_notes", capabilities=powers)
+    powers = [Capability(kind=kind, tool="run", argument="line", effect="") for kind in kinds]
+    shown = {"verdict": "pass_with_notes", "capabilities": powers, "profile": Profile(controls=controls)}
+    order = desk.judged(desk.order(desk.admin, publish=True), **shown)
     desk.signer.sign(order)
-    assert ">pass with notes (any command, sql)<" in desk.stranger.get(f"/results/{order}/badge.svg").text
+    assert f">pass with notes{caveats}<" in desk.stranger.get(f"/results/{order}/badge.svg").text
+    assert f">pass with notes{caveats}<" in self_verified_badge(sample_result(desk.service.store, **shown))
     desk.service.engine.dispose()

@@ -69,6 +69,7 @@ class ResultView(Row):
     verdict: str
     severity: str | None
     capabilities: list[str]
+    controls: list[str]
     artifact_digest: str
     profile_digest: str
     key_id: str

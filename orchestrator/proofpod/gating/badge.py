@@ -3,14 +3,17 @@
 from html import escape
 
 from proofpod.model.result import Result
+from proofpod.reports.wording import caveats
 
 _COLOURS = {"pass": "#17692f", "pass_with_notes": "#17692f", "inconclusive": "#855700", "fail": "#b3261e"}
 _LABEL = "proofpod: self-verified"
 
 
 def self_verified_badge(result: Result) -> str:
-    powers = sorted({capability.kind for capability in result.capabilities})
-    message = result.verdict.replace("_", " ") + (f" (any {', '.join(powers)})" if powers else "")
+    powers = {capability.kind for capability in result.capabilities}
+    message = result.verdict.replace("_", " ") + caveats(
+        powers, result.profile.controls.model_dump(exclude_defaults=True)
+    )
     left, right = (7 * len(text) + 12 for text in (_LABEL, message))
     title = f"{_LABEL}, {message}. {result.subject.purl}, {result.subject.digest}, profile {result.profile_digest}"
     return (

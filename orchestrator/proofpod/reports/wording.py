@@ -1,6 +1,7 @@
 """Words and groupings that every report shares."""
 
 import json
+from collections.abc import Collection
 from itertools import groupby
 
 from proofpod.model.result import SEVERITIES, Capability, Finding, Result, Status, Verdict
@@ -34,6 +35,12 @@ def place(tool: str | None, argument: str | None) -> str:
     if tool is None:
         return "the server itself"
     return f"{tool}({argument})" if argument else tool
+
+
+def caveats(capabilities: Collection[str], controls: Collection[str]) -> str:
+    """What a badge adds to a verdict, so that a pass says no more than was shown."""
+    parts = [f"any {', '.join(sorted(capabilities))}"] * bool(capabilities) + ["under controls"] * bool(controls)
+    return f" ({'; '.join(parts)})" if parts else ""
 
 
 def power(capability: Capability) -> str:

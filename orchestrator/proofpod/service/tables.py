@@ -181,6 +181,7 @@ class Manifest(Owned, table=True):
     # The worst finding's.
     severity: str | None = text(default=None)
     capabilities: list[str] = Field(default_factory=list, sa_type=JSON)
+    controls: list[str] = Field(default_factory=list, sa_type=JSON)
     key_id: str = text()
     expires_at: datetime = moment()
     superseded_by: str | None = text(default=None)

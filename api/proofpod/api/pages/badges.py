@@ -7,7 +7,7 @@ from proofpod.api.pages import labels
 from proofpod.api.pages.labels import Label
 from proofpod.api.pages.rendering import page_router, redirect, templates
 from proofpod.api.pages.visit import Viewing
-from proofpod.reports.wording import line
+from proofpod.reports.wording import caveats, line
 from proofpod.service import results
 from proofpod.service.errors import NotFoundError
 from proofpod.service.tables import Manifest
@@ -45,8 +45,8 @@ def _badge(session: Session, manifest: Manifest) -> Response:
     origin = labels.registry_of(manifest.purl) or "unregistered"
     title = f"proofpod · {origin}:{line(manifest.name, 50)} {line(manifest.version, 20)}"
     label = labels.of_result(manifest.verdict, results.standing(session, manifest))
-    if manifest.capabilities and label.tone == "good":
-        label = label._replace(text=f"{label.text} (any {', '.join(manifest.capabilities)})")
+    if label.tone == "good":
+        label = label._replace(text=label.text + caveats(manifest.capabilities, manifest.controls))
     return _svg(title, label)
 
 
