@@ -9,7 +9,7 @@ from proofpod.model.errors import UsageError
 from proofpod.running.writable import with_writable
 from tests.support.verifying import NODE, verify_fixture
 
-ADDON = "#include <node_api.h>\nNAPI_MODULE_INIT() { return exports; }\n"
+ADDON = "#include <node_api.h>\n#include <uv.h>\nNAPI_MODULE_INIT() { return exports; }\n"
 
 
 @pytest.mark.slow

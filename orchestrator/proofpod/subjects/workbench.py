@@ -143,8 +143,8 @@ class Workbench:
             # Without this, node-gyp would download Node's headers.
             "npm_config_nodedir": toolchain.mount_point(node),
             "npm_config_python": f"{programs}/python3",
-            # Unoptimised code builds several times sooner.
-            **dict.fromkeys(("CFLAGS", "CXXFLAGS"), "-O0"),
+            # Unoptimised code builds several times sooner. This Node keeps libuv's headers apart from its own.
+            **dict.fromkeys(("CFLAGS", "CXXFLAGS"), f"-O0 -idirafter {toolchain.mount_point(node)}/include"),
             "JOBS": "2",
         }
 
