@@ -312,10 +312,15 @@ row(
     ("1 MiB", "limit of 1,048,576 bytes", lambda f: load_waivers(huge(f, "waivers.toml"))),
     ("TOML", "32 parts", lambda f: load_waivers(written(f, "waivers.toml", DOTTED))),
 )
-row("An audit's baseline", ("64 MiB", "limit of 67,108,864 bytes", lambda f: load_report(huge(f, "audit.json"))))
+row(
+    "An audit's baseline",
+    ("64 MiB", "limit of 67,108,864 bytes", lambda f: load_report(huge(f, "audit.json"))),
+    ("JSON", "not an audit report", lambda f: load_report(written(f, "audit.json", lists(60 * MIB)))),
+)
 row(
     "A file of OSV records",
     ("256 MiB", "limit of 268,435,456 bytes", lambda f: list(check_advisories(huge(f, "osv.json"), [], {}))),
+    ("JSON", "1,000,000 lists", lambda f: list(check_advisories(written(f, "osv.json", lists(60 * MIB)), [], {}))),
 )
 row("The gate's `--env-file`", ("1 MiB", "limit of 1,048,576 bytes", lambda f: with_secrets([], huge(f, "env"))))
 row(

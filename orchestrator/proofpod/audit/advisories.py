@@ -1,6 +1,5 @@
 """Known advisories, from OSV records in a file, a folder or a mirror's zip."""
 
-import json
 import re
 import zipfile
 import zlib
@@ -14,6 +13,7 @@ from proofpod.audit.report import Finding
 from proofpod.audit.rules import finding
 from proofpod.model.base import Json, JsonObject
 from proofpod.model.errors import UsageError
+from proofpod.model.parsing import parse_json
 from proofpod.model.text import line_at, read_user_text
 from proofpod.subjects.source import normal_name
 from proofpod.subjects.trees import strings, table
@@ -53,7 +53,7 @@ def _records(source: Path) -> Iterator[JsonObject]:
     count = 0
     try:
         for text in _documents(source):
-            value = json.loads(text)
+            value = parse_json(text)
             for record in _tables(value if isinstance(value, list) else table(value).get("vulns", [value])):
                 if "id" in record:
                     count += 1

@@ -3,12 +3,11 @@
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from proofpod.audit.report import Delta, Report
 from proofpod.model import places
 from proofpod.model.base import digest_json
 from proofpod.model.errors import UsageError
+from proofpod.model.parsing import parse_json
 from proofpod.model.text import read_user_text
 from proofpod.subjects import parse_subject
 
@@ -31,8 +30,8 @@ def with_delta(report: Report, previous: Report | None) -> Report:
 
 def load_report(path: Path) -> Report:
     try:
-        return Report.model_validate_json(read_user_text(path, MAX_BYTES))
-    except ValidationError as error:
+        return Report.model_validate(parse_json(read_user_text(path, MAX_BYTES)))
+    except ValueError as error:
         raise UsageError(
             f"{path} is not an audit report.", "Name a file that `proofpod audit --json` wrote."
         ) from error

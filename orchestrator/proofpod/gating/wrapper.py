@@ -7,8 +7,6 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from proofpod.gating.admission import Admission
 from proofpod.gating.guard import Guard, Mode
 from proofpod.gating.kill_switch import KillSwitch
@@ -16,6 +14,7 @@ from proofpod.gating.receipts import Receipts
 from proofpod.gating.relay import run_guarded
 from proofpod.manifests.keys import KEY_VARIABLE
 from proofpod.model.errors import Exit, UsageError
+from proofpod.model.parsing import parse_json
 from proofpod.model.surface import Surface
 from proofpod.model.text import read_user_text
 
@@ -29,10 +28,10 @@ def signed_surface(path: Path, admission: Admission) -> Surface | None:
         return None
     file = (path if path.is_dir() else path.parent) / "surface.json"
     try:
-        surface = Surface.model_validate_json(read_user_text(file, MAX_SURFACE_BYTES))
+        surface = Surface.model_validate(parse_json(read_user_text(file, MAX_SURFACE_BYTES)))
         if surface.digest() == admission.manifest.surface_digest:
             return surface
-    except (UsageError, ValidationError):
+    except (UsageError, ValueError):
         pass
     admission.blocks.append(f"{file} is missing, or is not the surface that the manifest signs.")
     return None
