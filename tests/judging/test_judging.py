@@ -18,7 +18,7 @@ from proofpod.model.history import Operation
 from proofpod.model.layout import PUBLIC_HOST
 from proofpod.model.order import Order
 from proofpod.model.plan import LAST_LISTING
-from proofpod.model.profile import Profile
+from proofpod.model.profile import Controls, Profile
 from proofpod.model.result import Harness
 from proofpod.model.surface import Surface
 from proofpod.model.wire import WORKSPACE_CONTENT
@@ -85,6 +85,14 @@ def judged(operations, plan=PLAN, artifact=ARTIFACT):
 
 def test_a_clean_history_passes():
     assert judged(history()).verdict == "pass"
+
+
+def test_a_pass_under_controls_names_them():
+    profile = Profile(controls=Controls(folder_limit=True, hidden_tools=["run"]))
+    plan = PLAN.model_copy(update={"exploration": EXPLORATION.model_copy(update={"profile": profile})})
+    result = judged(history(), plan)
+    assert result.verdict == "pass_with_notes"
+    assert [note.message.partition(": ")[2] for note in result.notes] == ["folder_limit, hidden_tools (run)."]
 
 
 @pytest.mark.parametrize(

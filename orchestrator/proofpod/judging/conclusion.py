@@ -10,6 +10,7 @@ from proofpod.judging.tally import Tally, Testing
 from proofpod.judging.verdict import MINIMUMS, doubts_about, verdict_of
 from proofpod.model.artifact import Artifact
 from proofpod.model.result import Coverage, Execution, Harness, InvariantResult, Note, Result, Status
+from proofpod.model.text import shorten
 
 _NEVER_TESTED = [
     "Behaviour that waits for an input, a date or an environment that no case supplied.",
@@ -84,6 +85,9 @@ def _status(invariant: Invariant, testing: Testing, settlement: Settlement) -> I
 def _notes(tally: Tally, settlement: Settlement, artifact: Artifact) -> Iterator[Note]:
     yield from (Note(code="artifact", message=message) for message in artifact.notes)
     yield from tally.plan.exploration.notes
+    if controls := tally.plan.exploration.profile.controls.model_dump(exclude_defaults=True):
+        told = ", ".join(name if value is True else f"{name} ({', '.join(value)})" for name, value in controls.items())
+        yield Note(code="under_controls", message=f"It holds only where these controls are in force: {shorten(told)}.")
     yield from (tally.notes[key] for key in sorted(tally.notes))
     for suspect in settlement.dismissed:
         yield suspect.trial.note("not_reproduced", f"Seen once and not again: {suspect.breach.effect}")
