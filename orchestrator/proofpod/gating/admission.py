@@ -27,6 +27,7 @@ from proofpod.manifests.sources import open_source
 from proofpod.manifests.standing import PublicRecord, Service
 from proofpod.manifests.statement import TrustManifest, read_manifest
 from proofpod.model.errors import UsageError
+from proofpod.reports.wording import count
 from proofpod.subjects.source import parse_subject
 
 
@@ -97,7 +98,9 @@ def admit(path: Path, demands: Demands, now: datetime | None = None) -> Admissio
         else:
             admission.blocks += _gaps(admission.approval, signers, manifest, manifest_digest(data), now)
     elif manifest.verdict == "fail":
-        admission.blocks.append(f"The verdict is fail ({len(manifest.findings)} findings), and no approval covers it.")
+        admission.blocks.append(
+            f"The verdict is fail ({count(len(manifest.findings), 'finding')}), and no approval covers it."
+        )
     return admission
 
 

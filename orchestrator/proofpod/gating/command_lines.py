@@ -49,7 +49,7 @@ def split_line(line: str) -> list[str]:
 def unwrap(argv: list[str]) -> tuple[list[str], dict[str, str]]:
     """The command inside cmd, PowerShell, wsl, sh, env or our own gate, and the variables set on the way."""
     env: dict[str, str] = {}
-    for _ in range(MAX_WRAPPERS):
+    for _ in range(MAX_WRAPPERS + 1):
         while argv and re.match(r"[A-Za-z_]\w*=", argv[0]):
             name, _, env[name] = argv[0].partition("=")
             argv = argv[1:]

@@ -39,7 +39,7 @@ def doubts_about(tally: Tally, unsettled: Sequence[Suspect]) -> Iterator[str]:
         if case.endpoint
     )
     if effective < MINIMUMS.effective_hostile_cases:
-        yield "No hostile case had an honest twin that did anything, so nothing was tested."
+        yield "No tool did anything with an honest argument. Give a call under [[examples]] in a profile."
     with_payload = sum(bool(case.hostile and case.argument) for case in plan.cases)
     if 2 * (unanswered := tally.unanswered().total()) > with_payload:
         yield f"{unanswered} of {with_payload} hostile cases ran out of time or room, or met the server's rate limit."

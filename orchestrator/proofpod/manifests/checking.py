@@ -176,7 +176,7 @@ def evidence_of(signed: dict[str, str], source: Source | None) -> Outcome:
         return "not_checked", "No evidence lies beside it."
     if missing:
         return "not_checked", f"{len(found) - len(missing)} of {len(found)} files match. Missing: {', '.join(missing)}."
-    return "ok", f"All {len(found)} files match their signed digests."
+    return "ok", f"Every file matches its signed digest ({len(found)} checked)."
 
 
 def _artifact(claims: Claims, digest: str) -> Outcome:

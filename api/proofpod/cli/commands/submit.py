@@ -58,4 +58,6 @@ def submit(
         from proofpod.reports.terminal import print_summary
 
         print_summary(result, folder)
+        if publish and order["state"] == "completed":
+            print_text(f"Public:   {service.rstrip('/')}/results/{Path(order['id']).name}")
     raise typer.Exit(EXIT_BY_VERDICT[result.verdict])
