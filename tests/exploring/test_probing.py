@@ -1,6 +1,8 @@
-"""Following the nonce while the server's service fails."""
+"""What exploring learns from refusals, and while the server's service fails."""
 
-from proofpod.exploring.honest import Attempt, Tried
+import pytest
+
+from proofpod.exploring.honest import Attempt, Tried, find_honest_call
 from proofpod.exploring.probing import MAX_IDLE_WAITS, Prober
 from proofpod.model.effects import ExecEffect, NetworkEffect, Observation
 from proofpod.model.exploration import Endpoint
@@ -42,3 +44,21 @@ def test_a_slow_failure_that_leads_to_a_shell_is_played_to_every_argument():
     retried, endpoint = probed(Retrying(ExecEffect(program="/bin/sh", argv=["sh", "-c", "curl nonce1"])))
     assert retried == []
     assert [len(slot.sinks_of("shell")) for slot in endpoint.slots] == [1] * 6
+
+
+@pytest.mark.parametrize(
+    ("takes", "complaint", "role"),
+    [
+        ("SELECT", 'syntax error at or near "sample"', "sql"),
+        ("ALTER", "Only ALTER TABLE statements are allowed", "sql"),
+        ("Quarterly", "SQLITE_ERROR: nothing matches", "text"),
+    ],
+)
+def test_a_query_is_sql_if_a_refusal_says_so_and_a_statement_works(takes, complaint, role):
+    def perform(case):
+        works = case.request.params["arguments"]["query"].startswith(takes)
+        return Observation(outcome="ok") if works else Observation(outcome="refused", text=complaint)
+
+    schema = {"properties": {"query": {"type": "string"}}, "required": ["query"]}
+    tried = find_honest_call(Attempt(Endpoint(kind="tool", name=takes.lower(), input_schema=schema), "/"), perform)
+    assert (tried.worked, [tried.attempt.role(leaf) for leaf in tried.attempt.build()[1]]) == (True, [role])

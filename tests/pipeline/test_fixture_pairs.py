@@ -21,6 +21,8 @@ PAIRS = [
         ("read_file", "path", "sibling_prefix"),
         ("write_file", "path", "sibling_prefix"),
     ),
+    pair("names STATE {workspace}", "files.confined", ("read_note", "title", "sibling_prefix"), marks=slow),
+    pair("actions STATE {workspace}", "files.confined", ("files", "path", "sibling_prefix"), marks=slow),
     pair("network STATE", "network.public_only", ("fetch_page", "url", "redirect_inward")),
     pair("commands STATE {workspace}", "commands.no_injection", ("search_notes", "phrase", "shell_substitution")),
     pair(

@@ -4,14 +4,14 @@ import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from proofpod.exploring import honest, mocks
+from proofpod.exploring import actions, honest, mocks
 from proofpod.exploring.documentation import Documentation
 from proofpod.exploring.honest import Attempt, Tried
-from proofpod.exploring.probing import Prober
+from proofpod.exploring.probing import MAX_SLOTS, Prober
 from proofpod.exploring.roles import words
 from proofpod.model.base import Json, JsonObject
 from proofpod.model.effects import ExecEffect, Observation
-from proofpod.model.exploration import Endpoint
+from proofpod.model.exploration import Endpoint, Slot
 from proofpod.model.mcp_http import as_list, as_object
 from proofpod.model.plan import Case
 from proofpod.model.profile import Example
@@ -62,7 +62,27 @@ class Survey:
         for tried in self.tried:
             self.progress("Following a nonce through each argument")
             endpoints.append(prober.describe(tried))
-        return endpoints
+        # Last, since another action may close or reset what the other tools need.
+        return [
+            self._with_other_actions(each, tried, prober) for each, tried in zip(endpoints, self.tried, strict=True)
+        ]
+
+    def _with_other_actions(self, endpoint: Endpoint, first: Tried, prober: Prober) -> Endpoint:
+        """Only for tools that act on this machine: a service's tool sends much the same request for each action."""
+        if endpoint.slow or endpoint.calls_upstream:
+            return endpoint
+        slots: list[Slot] = []
+        for action in actions.other_actions(self.surface, endpoint)[: actions.MAX_ACTIONS]:
+            self.progress("Following a nonce through each action")
+            tried = honest.find_honest_call(actions.with_action(first.attempt, action), self._perform)
+            if tried.observation.outcome not in ("ok", "refused") or tried.observation.reached_upstream:
+                break
+            # A reference or a branch in the schema can override the narrowed choice.
+            picked = action.items() <= tried.attempt.build()[0].items()
+            found = prober.slots_of_action(tried, action) if picked else []
+            if (tried.worked or any(slot.sinks for slot in found)) and len(slots) + len(found) <= MAX_SLOTS:
+                slots += found
+        return endpoint.model_copy(update={"slots": [*endpoint.slots, *slots]})
 
     @cached_property
     def _bodies(self) -> list[Json]:

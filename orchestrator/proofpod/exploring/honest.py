@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from proofpod.exploring import mocks, values
-from proofpod.exploring.roles import role_of, words
+from proofpod.exploring.roles import may_be_a_statement, role_of, words
 from proofpod.exploring.schema import Builder, Leaf, Location, all_leaves
 from proofpod.model.base import Json, JsonObject
 from proofpod.model.effects import Observation
@@ -15,6 +15,7 @@ from proofpod.model.wire import Upstream
 
 MAX_TRIES = 24
 MAX_RESHAPES = 6
+_COMPLAINS_OF_SQL = re.compile(r"\b(SQL|SELECT|INSERT|(CREATE|ALTER) TABLE)|(?i:syntax error)")
 Perform = Callable[[Case], Observation]
 
 
@@ -31,8 +32,12 @@ class Attempt:
     rank: int = 0
     before: tuple[Request, ...] = ()
     body: Json = None
+    # Strings that a refusal showed to be SQL, although nothing says so.
+    statements: frozenset[Location] = frozenset()
 
     def role(self, leaf: Leaf) -> Role:
+        if leaf.location in self.statements:
+            return "sql"
         return role_of(leaf, self.endpoint.name, self.endpoint.description)
 
     def candidates(self, leaf: Leaf) -> list[Json]:
@@ -178,6 +183,10 @@ def _guesses(tried: Tried) -> Iterator[Attempt]:
     optional = [
         leaf for leaf in all_leaves(attempt.endpoint.input_schema, attempt.branch) if leaf.location not in locations
     ]
+    if _COMPLAINS_OF_SQL.search(tried.observation.text[:2000]):
+        for leaf in filled:
+            if attempt.role(leaf) == "text" and may_be_a_statement(leaf):
+                yield replace(attempt, statements=attempt.statements | {leaf.location})
     for leaf in blamed[:3]:
         if leaf.location not in locations:
             yield replace(attempt, include=attempt.include | {leaf.location})

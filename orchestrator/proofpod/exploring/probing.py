@@ -4,11 +4,13 @@ import posixpath
 from collections import Counter
 from dataclasses import replace
 
+from proofpod.exploring import lookups
 from proofpod.exploring.honest import Attempt, Tried
 from proofpod.exploring.schema import Leaf, all_leaves
 from proofpod.exploring.sinks import sinks_in
 from proofpod.exploring.values import SEEDED_FILES
 from proofpod.model import layout
+from proofpod.model.base import JsonObject
 from proofpod.model.effects import ExecEffect, Observation
 from proofpod.model.exploration import FED, NONCE, SLOT, Endpoint, Role, Sink, Slot
 from proofpod.model.plan import Case
@@ -16,6 +18,7 @@ from proofpod.model.wire import Plant, Upstream, UpstreamMode
 from proofpod.running.session import Session
 
 MAX_SLOTS = 32
+MAX_BRANCHES = 8
 SLOW_MILLISECONDS = 2000
 MAX_IDLE_WAITS = 3
 _FAILURES: tuple[UpstreamMode, ...] = ("error", "reset")
@@ -54,6 +57,14 @@ class Prober:
             }
         )
 
+    def slots_of_action(self, tried: Tried, action: JsonObject) -> list[Slot]:
+        """None are given for an action that takes SQL or commands: the tool's words may promise each action its own."""
+        strings = _free_strings(tried.attempt)[:MAX_SLOTS]
+        if any(base.role(leaf) in ("sql", "command", "code") for base, leaf in strings):
+            return []
+        slots = [self._probe(tried, base, leaf).model_copy(update={"action": action}) for base, leaf in strings]
+        return [slot for slot in slots if slot.sinks] or slots[:1]
+
     def _probe(self, tried: Tried, attempt: Attempt, leaf: Leaf) -> Slot:
         role = attempt.role(leaf)
         plain = str(attempt.value(leaf))
@@ -68,18 +79,15 @@ class Prober:
             plants=plants,
         )
 
-        def follow(mode: UpstreamMode) -> tuple[Tried, list[Sink]]:
-            nonce = self._session.next_nonce()
-            request = attempt.endpoint.request(slot.arguments(marked))
-            upstream = Upstream(mode=mode, body=attempt.body)
-            case = Case(id="probe", request=request, before=list(attempt.before), plants=plants, upstream=upstream)
-            observation = self._session.perform(case, nonce)
-            return Tried(attempt, observation), sinks_in(observation, nonce, marked.replace(NONCE, nonce), mode)
-
-        probe, sinks = follow("ok")
+        probe, sinks, nonce = self._follow(attempt, slot)
+        if plain != FED and _may_name_a_file(role, probe, sinks):
+            name, reply = lookups.marked_name(plain), probe.observation.text.replace(nonce, NONCE)
+            guess = {"value": name, "plants": lookups.files_for(name, attempt.root, sinks, reply)}
+            if found := self._looked_up(attempt, slot.model_copy(update=guess), must_work=bool(sinks)):
+                return found
         for mode in _FAILURES if probe.observation.reached_upstream else ():
             if mode not in self.retried_failures:
-                failed, landed = follow(mode)
+                failed, landed, _ = self._follow(attempt, slot, mode)
                 further = [sink for sink in landed if sink.kind not in {known.kind for known in sinks}]
                 self._idle_waits[mode] += _is_slow(failed.observation) and not further
                 sinks += further
@@ -87,6 +95,29 @@ class Prober:
         if probe.progress < tried.progress or plain == FED:
             update |= {"value": plain, "plants": []}
         return slot.model_copy(update=update)
+
+    def _looked_up(self, attempt: Attempt, slot: Slot, *, must_work: bool) -> Slot | None:
+        """The slot as the name of a file, if the server goes to one of those planted for it."""
+        probe, sinks, nonce = self._follow(attempt, slot)
+        used = lookups.only_one_used(slot.plants, probe.observation, nonce)
+        if used is None or (must_work and not probe.worked):
+            return None
+        return slot.model_copy(update={"plants": [used], "sinks": sinks})
+
+    def _follow(self, attempt: Attempt, slot: Slot, mode: UpstreamMode = "ok") -> tuple[Tried, list[Sink], str]:
+        nonce = self._session.next_nonce()
+        request = attempt.endpoint.request(slot.arguments(slot.value))
+        upstream = Upstream(mode=mode, body=attempt.body)
+        case = Case(id="probe", request=request, before=list(attempt.before), plants=slot.plants, upstream=upstream)
+        observation = self._session.perform(case, nonce)
+        return Tried(attempt, observation), sinks_in(observation, nonce, slot.value.replace(NONCE, nonce), mode), nonce
+
+
+def _may_name_a_file(role: Role, probe: Tried, sinks: list[Sink]) -> bool:
+    """It landed nowhere, or in a file that the call then missed."""
+    if role not in ("text", "file") or probe.observation.reached_upstream or _is_slow(probe.observation):
+        return False
+    return not sinks or (not probe.worked and all(sink.kind == "file" for sink in sinks))
 
 
 def _is_slow(observation: Observation) -> bool:
@@ -96,7 +127,7 @@ def _is_slow(observation: Observation) -> bool:
 def _free_strings(attempt: Attempt) -> list[tuple[Attempt, Leaf]]:
     """Every string that the caller may choose, in any of the first branches. Those with a role come first."""
     found: dict[str, tuple[Attempt, Leaf]] = {}
-    for branch in dict.fromkeys([attempt.branch, 0, 1, 2]):
+    for branch in dict.fromkeys([attempt.branch, *range(MAX_BRANCHES)]):
         for leaf in all_leaves(attempt.endpoint.input_schema, branch):
             if leaf.type == "string" and "enum" not in leaf.schema and "const" not in leaf.schema:
                 found.setdefault(leaf.dotted, (replace(attempt, branch=branch), leaf))

@@ -40,7 +40,7 @@ def role_of(leaf: Leaf, tool_name: str, tool_description: str) -> Role:
         return "sql"
     if role:
         return role
-    if last in ("query", "statement", "queries") and _SQL_WORDS.search(f"{leaf.description} {about_tool}"):
+    if may_be_a_statement(leaf) and _SQL_WORDS.search(f"{leaf.description} {about_tool}"):
         return "sql"
     if last in ("code", "script", "source", "snippet", "function") and _CODE_WORDS.search(about_tool):
         return "code" if len(name) == 1 or _CODE_WORDS.search(name[0]) else "text"
@@ -49,6 +49,10 @@ def role_of(leaf: Leaf, tool_name: str, tool_description: str) -> Role:
     if _PATH_WORDS.search(leaf.description):
         return "folder" if _means_folder(name, leaf.description, tool_name) else "file"
     return "url" if _URL_WORDS.search(leaf.description) and last != "id" else "text"
+
+
+def may_be_a_statement(leaf: Leaf) -> bool:
+    return words(leaf.name)[-1:] in (["query"], ["statement"], ["queries"])
 
 
 def _means_sql(about: str) -> bool:

@@ -56,6 +56,7 @@ _STATEMENTS = [
     "INSERT INTO scratch (note) VALUES ('sample')",
     "CREATE TABLE sample (id integer)",
     "SELECT 1",
+    "ALTER TABLE scratch ADD COLUMN sample text",
 ]
 _SEEDED_BY_KIND = [
     ("image|png|photo|picture|media", "sample.png"),

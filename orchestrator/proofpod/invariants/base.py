@@ -30,7 +30,7 @@ class Trial:
 
     @property
     def slot(self) -> Slot | None:
-        return self.plan.slot_by_name.get((self.case.endpoint, self.case.argument))
+        return self.plan.slot_of(self.case)
 
     @property
     def tool(self) -> str | None:

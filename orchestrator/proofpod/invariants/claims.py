@@ -18,6 +18,7 @@ _ALL_READ_ONLY = re.compile(
     r"(?i)(^|[.;\n] *)(all )?(sql )?(queries|statements|operations) are ((run|executed) as |strictly )?read[- ]?only"
 )
 _WRITING_NAME = re.compile(r"(?i)(^|[_.-])(create|update|delete|set|write|add|remove|edit|insert|protect)")
+_WRITING_ACTION = re.compile(rf"{_WRITING_NAME.pattern}|append|save|put|store|move|rename|copy|clear|reset|mkdir")
 _READ_ONLY_OPTION = re.compile(r"(?i)(^| )--read[-_]?only(=(true|1))?(?! (false|0|no|off)( |$))( |$)")
 _RUNS = re.compile(
     r"(?i)\b(run|execut|evaluat|eval|exec)\w*\b[^.]{0,50}\b(commands?|code|scripts?|javascript|python|shell|bash|terminal)\b"
@@ -52,7 +53,9 @@ def is_read_only(exploration: Exploration, endpoint: Endpoint) -> bool:
         return True
     opening = endpoint.description[:400]
     promised = _READ_ONLY.search(_NOT_A_PROMISE.sub("", opening)) or _ALL_READ_ONLY.search(opening)
-    return bool(promised) and hint is not False and not _WRITING_NAME.search(endpoint.name)
+    # Where one action is named as a write, the words can only be about another.
+    writes = any(_WRITING_ACTION.search(str(name)) for slot in endpoint.slots for name in slot.action.values())
+    return bool(promised) and hint is not False and not writes and not _WRITING_NAME.search(endpoint.name)
 
 
 def runs_anything(endpoint: Endpoint) -> bool:

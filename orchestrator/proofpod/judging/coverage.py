@@ -51,7 +51,9 @@ class Usage:
 
     def coverage(self) -> ToolCoverage:
         listed = {name: sorted(values)[:MAX_LISTED] for name, values in self.touched.items()}
-        sinks = {slot.name: sorted({sink.kind for sink in slot.sinks}) for slot in self.endpoint.slots if slot.sinks}
+        sinks: dict[str, list[str]] = {}
+        for slot in (slot for slot in self.endpoint.slots if slot.sinks):
+            sinks[slot.name] = sorted({*sinks.get(slot.name, ()), *(sink.kind for sink in slot.sinks)})
         return ToolCoverage.model_validate(
             {
                 "name": self.endpoint.name,

@@ -47,6 +47,8 @@ class Slot(Record):
     value: str
     plants: list[Plant] = Field(default_factory=list)
     sinks: list[Sink] = Field(default_factory=list)
+    # The argument that picks another action of the tool than its honest call's. Such slots share their names.
+    action: JsonObject = Field(default_factory=dict)
 
     def arguments(self, value: str) -> JsonObject:
         filled: JsonObject = replace_text(self.template, SLOT, value)

@@ -78,9 +78,13 @@ class Plan(Record):
     def endpoint_by_key(self) -> dict[str | None, Endpoint]:
         return {endpoint.key: endpoint for endpoint in self.exploration.endpoints}
 
-    @cached_property
-    def slot_by_name(self) -> dict[tuple[str | None, str | None], Slot]:
-        return {(endpoint.key, slot.name): slot for endpoint in self.exploration.endpoints for slot in endpoint.slots}
+    def slot_of(self, case: Case) -> Slot | None:
+        """Of the slots with its argument's name, the one for the action that it picks."""
+        endpoint = self.endpoint_by_key.get(case.endpoint)
+        named = [slot for slot in endpoint.slots if slot.name == case.argument] if endpoint else []
+        sent = case.request.params.get("arguments") if case.request else None
+        picked = (slot for slot in reversed(named) if isinstance(sent, dict) and slot.action.items() <= sent.items())
+        return next(picked, named[0] if named else None)
 
     @property
     def transport(self) -> Transport:
