@@ -1,10 +1,12 @@
 """The service as separate processes, on PostgreSQL."""
 
+import socket
 from contextlib import ExitStack
 
 import pytest
 from sqlalchemy import inspect, make_url, text
 
+from proofpod.api.processes import _listen
 from proofpod.model.errors import ProofpodError
 from proofpod.service import database
 from proofpod.service.database import connect, prepare
@@ -58,3 +60,12 @@ def test_it_gives_up_with_the_cause_when_postgresql_stays_away(tmp_path, monkeyp
     monkeypatch.setattr(database, "RESTART_SECONDS", 0)
     with pytest.raises(ProofpodError, match="The database cannot be used: connection"):
         prepare(connect(f"postgresql://postgres@/none?host={tmp_path}"), pytest.fail, pytest.fail)
+
+
+def test_the_apis_connections_hold_no_small_write_back():
+    with (
+        _listen("127.0.0.1", 0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as ours,
+    ):
+        assert ours.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)

@@ -79,11 +79,14 @@ def _signer(service: Service) -> Role:
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server(
+        listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
         )
     except OSError as error:
         raise UsageError(f"{host}:{port} cannot be listened on: {error.strerror}.", "Choose another --port.") from error
+    # asyncio sets this only on sockets of its own making. Without it, a body waits 40 ms for its headers' ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 @contextmanager
