@@ -1,11 +1,16 @@
 """What exploring learns from refusals, and while the server's service fails."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from proofpod.exploring.endpoints import Survey
 from proofpod.exploring.honest import Attempt, Tried, find_honest_call
 from proofpod.exploring.probing import MAX_IDLE_WAITS, Prober
 from proofpod.model.effects import ExecEffect, NetworkEffect, Observation
 from proofpod.model.exploration import Endpoint
+from proofpod.model.progress import silent
+from proofpod.model.surface import Surface
 
 REQUEST = NetworkEffect(protocol="https", address="", port=443, method="GET", target="/")
 SERVED = Observation(outcome="ok", effects=[REQUEST])
@@ -62,3 +67,13 @@ def test_a_query_is_sql_if_a_refusal_says_so_and_a_statement_works(takes, compla
     schema = {"properties": {"query": {"type": "string"}}, "required": ["query"]}
     tried = find_honest_call(Attempt(Endpoint(kind="tool", name=takes.lower(), input_schema=schema), "/"), perform)
     assert (tried.worked, [tried.attempt.role(leaf) for leaf in tried.attempt.build()[1]]) == (True, [role])
+
+
+def test_the_strings_of_a_further_action_that_get_no_case_are_counted():
+    session = SimpleNamespace(next_nonce=lambda: "nonce1", perform=lambda *_: Observation(outcome="ok"))
+    schema = {**SCHEMA, "properties": {**SCHEMA["properties"], "action": {"enum": ["get", "work"], "default": "get"}}}
+    surface = Surface(tools=[{"name": "notes", "inputSchema": schema}])
+    survey = Survey(session, surface, "/", [], None, silent)
+    survey.find_honest_calls()
+    (tool,) = survey.follow_nonces(Prober(session))
+    assert ([slot.name for slot in tool.slots if slot.action], tool.skipped_slots) == (["a"], 5)

@@ -72,6 +72,7 @@ class Survey:
         if endpoint.slow or endpoint.calls_upstream:
             return endpoint
         slots: list[Slot] = []
+        skipped = endpoint.skipped_slots
         for action in actions.other_actions(self.surface, endpoint)[: actions.MAX_ACTIONS]:
             self.progress("Following a nonce through each action")
             tried = honest.find_honest_call(actions.with_action(first.attempt, action), self._perform)
@@ -79,10 +80,11 @@ class Survey:
                 break
             # A reference or a branch in the schema can override the narrowed choice.
             picked = action.items() <= tried.attempt.build()[0].items()
-            found = prober.slots_of_action(tried, action) if picked else []
+            found, left_out = prober.slots_of_action(tried, action) if picked else ([], 0)
             if (tried.worked or any(slot.sinks for slot in found)) and len(slots) + len(found) <= MAX_SLOTS:
                 slots += found
-        return endpoint.model_copy(update={"slots": [*endpoint.slots, *slots]})
+                skipped += left_out
+        return endpoint.model_copy(update={"slots": [*endpoint.slots, *slots], "skipped_slots": skipped})
 
     @cached_property
     def _bodies(self) -> list[Json]:

@@ -57,13 +57,18 @@ class Prober:
             }
         )
 
-    def slots_of_action(self, tried: Tried, action: JsonObject) -> list[Slot]:
-        """None are given for an action that takes SQL or commands: the tool's words may promise each action its own."""
-        strings = _free_strings(tried.attempt)[:MAX_SLOTS]
-        if any(base.role(leaf) in ("sql", "command", "code") for base, leaf in strings):
-            return []
-        slots = [self._probe(tried, base, leaf).model_copy(update={"action": action}) for base, leaf in strings]
-        return [slot for slot in slots if slot.sinks] or slots[:1]
+    def slots_of_action(self, tried: Tried, action: JsonObject) -> tuple[list[Slot], int]:
+        """Those that land somewhere, and how many strings that leaves out.
+
+        An action that takes SQL or commands gets none: the tool's words may promise each action its own.
+        """
+        strings = _free_strings(tried.attempt)
+        probed = strings[:MAX_SLOTS]
+        if any(base.role(leaf) in ("sql", "command", "code") for base, leaf in probed):
+            return [], len(strings)
+        slots = [self._probe(tried, base, leaf).model_copy(update={"action": action}) for base, leaf in probed]
+        kept = [slot for slot in slots if slot.sinks] or slots[:1]
+        return kept, len(strings) - len(kept)
 
     def _probe(self, tried: Tried, attempt: Attempt, leaf: Leaf) -> Slot:
         role = attempt.role(leaf)
