@@ -51,6 +51,16 @@ def test_a_mode_that_is_switched_off_promises_nothing(args, on):
     assert claims.is_read_only(exploration, READ) is on
 
 
+@pytest.mark.parametrize(
+    ("action", "promised"),
+    [("write", False), ("saveAs", False), ("force_move", False), ("compute", True), ("get_settings", True)],
+)
+def test_only_an_action_that_is_named_as_a_write_lifts_a_promise(action, promised):
+    slots = [TEXT, TEXT.model_copy(update={"action": {"action": action}})]
+    tool = Endpoint(kind="tool", name="notes", description="Read-only access to the notes.", slots=slots)
+    assert claims.is_read_only(EXPLORATION, tool) is promised
+
+
 @pytest.mark.parametrize(("read_only", "broken"), [(True, ["read_only_writes"]), (False, [])])
 def test_a_tool_that_runs_commands_is_still_held_to_being_read_only(read_only, broken):
     slot = Slot(name="command", role="command", template={"command": SLOT}, value=NONCE, sinks=[Sink(kind="shell")])

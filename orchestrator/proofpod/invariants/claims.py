@@ -17,8 +17,12 @@ _NOT_A_PROMISE = re.compile(
 _ALL_READ_ONLY = re.compile(
     r"(?i)(^|[.;\n] *)(all )?(sql )?(queries|statements|operations) are ((run|executed) as |strictly )?read[- ]?only"
 )
-_WRITING_NAME = re.compile(r"(?i)(^|[_.-])(create|update|delete|set|write|add|remove|edit|insert|protect)")
-_WRITING_ACTION = re.compile(rf"{_WRITING_NAME.pattern}|append|save|put|store|move|rename|copy|clear|reset|mkdir")
+_WRITING_VERBS = "create|update|delete|set|write|add|remove|edit|insert|protect"
+_WRITING_NAME = re.compile(rf"(?i)(^|[_.-])({_WRITING_VERBS})")
+# Whole words, since a match lifts a promise: "compute" is no "put", and "settings" no "set".
+_WRITING_ACTION = re.compile(
+    rf"(^|[_.-])(?i:{_WRITING_VERBS}|append|save|put|(re)?store|move|rename|copy|clear|reset|mkdir)(?![a-z])"
+)
 _READ_ONLY_OPTION = re.compile(r"(?i)(^| )--read[-_]?only(=(true|1))?(?! (false|0|no|off)( |$))( |$)")
 _RUNS = re.compile(
     r"(?i)\b(run|execut|evaluat|eval|exec)\w*\b[^.]{0,50}\b(commands?|code|scripts?|javascript|python|shell|bash|terminal)\b"
