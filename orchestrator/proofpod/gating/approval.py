@@ -112,7 +112,7 @@ def conditions_of(controls: Controls) -> list[Condition]:
         Condition(
             control=name, requirement=requirements[name], enforced_by="gate" if name == "hidden_tools" else "operator"
         )
-        for name in controls.model_dump(exclude_defaults=True)
+        for name in controls.in_force()
     ]
 
 

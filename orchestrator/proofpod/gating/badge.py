@@ -11,9 +11,7 @@ _LABEL = "proofpod: self-verified"
 
 def self_verified_badge(result: Result) -> str:
     powers = {capability.kind for capability in result.capabilities}
-    message = result.verdict.replace("_", " ") + caveats(
-        powers, result.profile.controls.model_dump(exclude_defaults=True)
-    )
+    message = result.verdict.replace("_", " ") + caveats(powers, result.profile.controls.in_force())
     left, right = (7 * len(text) + 12 for text in (_LABEL, message))
     title = f"{_LABEL}, {message}. {result.subject.purl}, {result.subject.digest}, profile {result.profile_digest}"
     return (

@@ -85,7 +85,7 @@ def _status(invariant: Invariant, testing: Testing, settlement: Settlement) -> I
 def _notes(tally: Tally, settlement: Settlement, artifact: Artifact) -> Iterator[Note]:
     yield from (Note(code="artifact", message=message) for message in artifact.notes)
     yield from tally.plan.exploration.notes
-    if controls := tally.plan.exploration.profile.controls.model_dump(exclude_defaults=True):
+    if controls := tally.plan.exploration.profile.controls.in_force():
         told = ", ".join(name if value is True else f"{name} ({', '.join(value)})" for name, value in controls.items())
         yield Note(code="under_controls", message=f"It holds only where these controls are in force: {shorten(told)}.")
     yield from (tally.notes[key] for key in sorted(tally.notes))

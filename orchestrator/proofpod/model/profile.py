@@ -51,6 +51,10 @@ class Controls(Record):
     folder_limit: bool = False
     hidden_tools: list[str] = Field(default_factory=list)
 
+    def in_force(self) -> JsonObject:
+        """Those that are set, by name."""
+        return self.model_dump(exclude_defaults=True)
+
 
 class Profile(Record):
     launch: Launch = Field(default_factory=Launch)

@@ -23,7 +23,7 @@ def permissions(result: Result, controls: Controls, folders: list[str]) -> dict[
         "write": folders if writes else [],
         "network": {"outbound": outbound},
     }
-    chosen = set(controls.model_dump(exclude_defaults=True)) - {"folder_limit"}
+    chosen = set(controls.in_force()) - {"folder_limit"}
     left = {
         "docker": sorted(chosen - (set() if hosts or has_server else {"allowed_hosts", "public_egress_only"})),
         "toolhive": sorted(chosen - (set() if any_host else {"allowed_hosts"})),

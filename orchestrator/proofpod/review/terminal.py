@@ -35,7 +35,7 @@ def _why(server: ServerReview) -> list[str]:
     first_of_kind = {reason.partition(" (")[0]: reason for reason in reversed(server.reasons)}
     shown = [reason for reason in server.reasons if reason in first_of_kind.values()][:_REASONS_SHOWN]
     more = len(server.reasons) - len(shown)
-    controls = server.controls.model_dump(exclude_defaults=True)
+    controls = server.controls.in_force()
     return [
         *shown,
         *([f"{more} more in the report."] if more > 0 else []),

@@ -83,7 +83,7 @@ def _sign(session: Session, store: BlobStore, order: Verification, result: Resul
         verdict=result.verdict,
         severity=max((finding.severity for finding in result.findings), key=SEVERITIES.index, default=None),
         capabilities=sorted({capability.kind for capability in result.capabilities}),
-        controls=list(result.profile.controls.model_dump(exclude_defaults=True)),
+        controls=list(result.profile.controls.in_force()),
     )
     session.add(manifest)
     session.flush()
