@@ -1,6 +1,5 @@
 """Talks to a Proofpod service for `proofpod submit`."""
 
-import json
 import tarfile
 import tempfile
 import time
@@ -12,22 +11,31 @@ from typing import Any
 
 import httpx
 
-from proofpod.manifests.claims import MANIFEST_FILE, RECEIPT_FILE
+from proofpod.cli import service_answers as answers
+from proofpod.cli.service_answers import PlacedOrder
+from proofpod.manifests.bundles import MAX_UNPACKED_BYTES
+from proofpod.manifests.claims import MAX_RECORD_BYTES, RECEIPT_FILE
+from proofpod.manifests.envelope import MAX_MANIFEST_BYTES
+from proofpod.manifests.record import read_receipt
 from proofpod.model.base import JsonObject
-from proofpod.model.errors import NotASubjectError, ProofpodError, SubjectUnavailableError, UsageError
+from proofpod.model.errors import ProofpodError, SubjectUnavailableError, UsageError
 from proofpod.model.progress import Progress
 from proofpod.model.result import Result
-from proofpod.model.text import shorten
-from proofpod.reports.folder import write_results
+from proofpod.reports.folder import MAX_JSON_BYTES, write_results
 from proofpod.store import FolderStore
 from proofpod.subjects import trees
 
 RETRIES = 3
 RECONNECTS = 60
+_CHECK_THE_WAY = "Check --service, and any proxy on the way."
 
 
 class ServiceUnreachableError(SubjectUnavailableError):
     code = "service_unreachable"
+
+
+class MalformedAnswerError(SubjectUnavailableError):
+    code = "malformed_answer"
 
 
 class ServiceClient:
@@ -42,96 +50,108 @@ class ServiceClient:
 
     def upload(self, path: Path) -> str:
         """The subject to name in an order."""
-        with _as_archive(path) as archive, archive.open("rb") as file:
-            return str(self._json("POST", "/v1/uploads", params={"filename": archive.name}, content=file)["subject"])
+        with (
+            _as_archive(path) as archive,
+            archive.open("rb") as file,
+            self._open("POST", "/v1/uploads", params={"filename": archive.name}, content=file) as reply,
+        ):
+            return answers.read_form(answers.Upload, _body(reply)).subject
 
-    def place(self, order: JsonObject) -> JsonObject:
+    def place(self, order: JsonObject) -> PlacedOrder:
         """Tries again with the same Idempotency-Key, so a lost answer never buys two orders."""
-        request = {"json": order, "headers": {"idempotency-key": str(uuid.uuid4())}}
+        headers = {"idempotency-key": str(uuid.uuid4())}
+
+        def post() -> PlacedOrder:
+            with self._open("POST", "/v1/verifications", json=order, headers=headers) as reply:
+                return answers.read_form(PlacedOrder, _body(reply))
+
         for _ in range(RETRIES - 1):
             with suppress(ServiceUnreachableError):
-                return self._json("POST", "/v1/verifications", **request)
+                return post()
             time.sleep(1)
-        return self._json("POST", "/v1/verifications", **request)
+        return post()
 
-    def follow(self, order_id: str, progress: Progress) -> JsonObject:
+    def follow(self, order_id: str, progress: Progress) -> PlacedOrder:
         """The order as it ended. A stream that breaks is taken up where it stopped."""
-        last, failures = "0", 0
+        path, last, failures = f"/v1/verifications/{order_id}/events", 0, 0
         while failures < RECONNECTS:
-            try:
-                with self._open(
-                    "GET", f"/v1/verifications/{order_id}/events", headers={"last-event-id": last}
-                ) as reply:
-                    for event in _events(reply):
-                        if event["event"] == "end":
-                            return dict(json.loads(event["data"]))
-                        last, failures = event["id"], 0
-                        progress(json.loads(event["data"])["message"])
-            except ServiceUnreachableError:
-                failures += 1
+            failures += 1
+            with (
+                suppress(ServiceUnreachableError),
+                self._open("GET", path, headers={"last-event-id": str(last)}) as reply,
+            ):
+                if not reply.headers.get("content-type", "").startswith("text/event-stream"):
+                    raise ValueError(f"it is no stream of events, and starts {answers.start_of(_body(reply))}")
+                for event in answers.read_events(reply.iter_bytes()):
+                    if event.get(b"event") == b"end":
+                        return answers.read_ending(event.get(b"data", b""), order_id)
+                    if b"data" in event:
+                        progress(answers.read_form(answers.Message, event[b"data"]).message)
+                        last = int(event.get(b"id", last))
+                    failures = 0
             time.sleep(2)
         raise ServiceUnreachableError(f"{self._url} stopped answering.", f"The order {order_id} goes on there.")
 
-    def download(self, order: JsonObject, folder: Path) -> Result:
-        """Writes a result folder. Each file must match the digest that the result names."""
-        base, signed = f"/v1/verifications/{order['id']}", order["state"] == "completed"
-        result = Result.model_validate(self._json("GET", f"{base}/result"), extra="ignore")
+    def download(self, order: PlacedOrder, folder: Path) -> Result:
+        """Writes a result folder, once each file has matched the digest that the result names."""
+        base, manifest, receipt = f"/v1/verifications/{order.id}", None, None
+        with self._open("GET", f"{base}/result") as reply:
+            result = answers.read_result(_body(reply, MAX_JSON_BYTES), order)
+        if order.state == "completed":
+            with self._open("GET", f"{base}/manifest") as reply:
+                answers.require_manifest_of(result, manifest := _body(reply, MAX_MANIFEST_BYTES))
+            with self._open("GET", f"{base}/receipt") as reply:
+                read_receipt(receipt := _body(reply, MAX_RECORD_BYTES))
         with tempfile.TemporaryDirectory() as scratch:
             store = FolderStore(Path(scratch))
-            for name in result.evidence:
-                store.put(self._bytes(f"{base}/files/{name}"))
-            write_results(result, self._bytes(f"{base}/manifest") if signed else None, store, folder)
-        if (folder / MANIFEST_FILE).exists():
-            (folder / RECEIPT_FILE).write_bytes(self._bytes(f"{base}/receipt"))
+            for name, digest in result.evidence.items():
+                with self._open("GET", f"{base}/files/{name}") as reply, tempfile.TemporaryFile() as file:
+                    file.writelines(_chunks(reply, MAX_UNPACKED_BYTES))
+                    file.seek(0)
+                    if store.put_stream(file) != digest:
+                        raise ValueError("it is not the file that the result names")
+            write_results(result, manifest, store, folder)
+        if receipt:
+            (folder / RECEIPT_FILE).write_bytes(receipt)
         return result
-
-    def _bytes(self, path: str) -> bytes:
-        with self._open("GET", path) as reply:
-            return reply.read()
-
-    def _json(self, method: str, path: str, **request: Any) -> JsonObject:
-        with self._open(method, path, **request) as reply:
-            try:
-                return dict(json.loads(reply.read()))
-            except (ValueError, TypeError) as error:
-                raise UsageError(f"{self._url} does not answer like a Proofpod service.", "Check --service.") from error
 
     @contextmanager
     def _open(self, method: str, path: str, **request: Any) -> Iterator[httpx.Response]:
+        """A ValueError raised while the reply is read says how the reply is malformed."""
         try:
             with self._http.stream(method, path, **request) as reply:
-                if not reply.is_success:
-                    kind = ServiceUnreachableError if reply.is_server_error else UsageError
-                    raise kind(f"The service answered {reply.status_code}: {_complaint(reply)}")
-                yield reply
+                try:
+                    if not reply.is_success:
+                        raise self._refusal(reply)
+                    yield reply
+                except (ValueError, httpx.DecodingError) as error:
+                    cause = f"{self._url} gave a malformed answer to {method} {path}: {str(error).rstrip('.')}."
+                    raise MalformedAnswerError(cause, _CHECK_THE_WAY) from error
         except httpx.HTTPError as error:
             raise ServiceUnreachableError(f"{self._url} cannot be reached: {error}.", "Check --service.") from error
 
-
-def failure_of(order: JsonObject) -> ProofpodError:
-    """The error that `proofpod verify` would have ended with."""
-    kinds = {kind.code: kind for kind in (SubjectUnavailableError, NotASubjectError, UsageError)} | {
-        "invalid": UsageError
-    }
-    return kinds.get(order["error_code"], ProofpodError)(order["error"] or f"The order is {order['state']}.")
-
-
-def _complaint(reply: httpx.Response) -> str:
-    try:
-        return str(json.loads(reply.read())["error"]["message"])
-    except (ValueError, KeyError, TypeError):
-        return shorten(reply.text)
+    def _refusal(self, reply: httpx.Response) -> ProofpodError:
+        body = _body(reply)
+        try:
+            message = answers.read_form(answers.Refusal, body).error.message
+        except ValueError:
+            stranger = ServiceUnreachableError if reply.is_server_error else MalformedAnswerError
+            cause = f"{self._url} answered {reply.status_code}, and not as a Proofpod service does"
+            return stranger(f"{cause}: {answers.start_of(body)}.", _CHECK_THE_WAY)
+        kind = ServiceUnreachableError if reply.is_server_error else UsageError
+        return kind(f"The service answered {reply.status_code}: {message}")
 
 
-def _events(reply: httpx.Response) -> Iterator[dict[str, str]]:
-    event: dict[str, str] = {}
-    for line in reply.iter_lines():
-        name, _, value = line.partition(": ")
-        event[name] = value
-        if not line:
-            if "data" in event:
-                yield event
-            event = {}
+def _body(reply: httpx.Response, limit: int = answers.MAX_ANSWER_BYTES) -> bytes:
+    return b"".join(_chunks(reply, limit))
+
+
+def _chunks(reply: httpx.Response, limit: int) -> Iterator[bytes]:
+    size = 0
+    for chunk in reply.iter_bytes():
+        if (size := size + len(chunk)) > limit:
+            raise ValueError(f"it is past the limit of {limit:,} bytes")
+        yield chunk
 
 
 @contextmanager

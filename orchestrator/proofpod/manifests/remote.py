@@ -4,7 +4,7 @@ import io
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
@@ -14,6 +14,7 @@ import httpx
 from proofpod.manifests import record
 from proofpod.manifests.bundles import MAX_UNPACKED_BYTES
 from proofpod.manifests.claims import MANIFEST_FILE, MAX_RECORD_BYTES, RECEIPT_FILE
+from proofpod.manifests.envelope import parse_envelope
 from proofpod.manifests.sources import Source, open_source
 from proofpod.model.errors import SubjectUnavailableError, UsageError
 from proofpod.model.text import shorten
@@ -41,7 +42,7 @@ class RemoteService:
 def open_link(link: str) -> Iterator[Source]:
     """Takes the URL of a manifest, a bundle or a result page."""
     url = _parse(link)
-    with TemporaryDirectory(prefix="proofpod-check-") as folder:
+    with TemporaryDirectory(prefix="proofpod-check-") as folder, ExitStack() as stack:
         path = Path(folder, MANIFEST_FILE)
         with path.open("wb") as file:
             if not _fetch(url, file, MAX_UNPACKED_BYTES, DOWNLOAD_SECONDS, follow=True):
@@ -51,8 +52,12 @@ def open_link(link: str) -> Iterator[Source]:
         beside = re.sub(r"/manifest(\.json)?$", r"/receipt\1", url.path)
         if beside != url.path and (receipt := _answer(url.copy_with(path=beside))) is not None:
             path.with_name(RECEIPT_FILE).write_bytes(receipt)
-        with open_source(path) as source:
-            yield source
+        try:
+            source = stack.enter_context(open_source(path))
+            parse_envelope(source.manifest)
+        except UsageError as error:
+            raise _unavailable(url, f"what it sent is no result. {error.cause}") from error
+        yield source
 
 
 def service_of(link: str) -> str | None:

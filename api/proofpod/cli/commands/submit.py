@@ -27,7 +27,7 @@ def submit(
     as_json: JsonFlag = False,
 ) -> None:
     """Order a verification from a service, follow it, and download the signed result."""
-    from proofpod.cli.service_client import ServiceClient, failure_of
+    from proofpod.cli.service_client import ServiceClient
     from proofpod.model import places
     from proofpod.reports.folder import make_folder
     from proofpod.subjects import parse_subject
@@ -43,21 +43,21 @@ def submit(
         subject = client.upload(Path(source.name))
     terms = {"tier": tier.value, "as_of": moment and moment.isoformat(), "rush": rush, "publish": publish}
     order = client.place({"subject": subject, "profile": profile, **terms})
-    progress(f"Ordered {order['id']}, due by {order['deadline']}")
+    progress(f"Ordered {order.id}, due by {order.deadline}")
     if not wait:
-        print_json(order) if as_json else print_text(order["id"])
+        print_json(order.model_dump()) if as_json else print_text(order.id)
         return
-    order = client.follow(order["id"], progress)
-    if order["state"] not in ("completed", "inconclusive"):
-        raise failure_of(order)
-    folder = out or places.home() / "results" / Path(order["id"]).name
+    order = client.follow(order.id, progress)
+    if order.state not in ("completed", "inconclusive"):
+        raise order.failure()
+    folder = out or places.home() / "results" / order.id
     result = client.download(order, folder)
     if as_json:
-        print_json({**result.model_dump(mode="json"), "id": order["id"], "folder": str(folder)})
+        print_json({**result.model_dump(mode="json"), "id": order.id, "folder": str(folder)})
     else:
         from proofpod.reports.terminal import print_summary
 
         print_summary(result, folder)
-        if publish and order["state"] == "completed":
-            print_text(f"Public:   {service.rstrip('/')}/results/{Path(order['id']).name}")
+        if publish and order.state == "completed":
+            print_text(f"Public:   {service.rstrip('/')}/results/{order.id}")
     raise typer.Exit(EXIT_BY_VERDICT[result.verdict])
