@@ -23,7 +23,7 @@ from proofpod.model.progress import Progress
 from proofpod.model.result import Result
 from proofpod.reports.folder import MAX_JSON_BYTES, write_results
 from proofpod.store import FolderStore
-from proofpod.subjects import trees
+from proofpod.subjects import outputs, trees
 
 RETRIES = 3
 RECONNECTS = 60
@@ -161,7 +161,7 @@ def _as_archive(path: Path) -> Iterator[Path]:
         yield path
         return
     with tempfile.TemporaryDirectory() as scratch:
-        trees.copy_own_files(path, Path(scratch, "package"))
+        trees.copy_own_files(path, Path(scratch, "package"), outputs.left_out(path))
         archive = Path(scratch, f"{path.name}.tgz")
         with tarfile.open(archive, "w:gz") as tar:
             tar.add(Path(scratch, "package"), "package")

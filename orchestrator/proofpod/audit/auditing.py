@@ -46,7 +46,7 @@ def audit_subject(
     """A folder is read where it lies. Only a download needs the backend, by default the local one."""
     source, now = parse_subject(name), datetime.now(UTC).replace(microsecond=0)
     if source.kind == "folder":
-        files = _read(Path(source.name))
+        files = _read(Path(source.name), working=True)
         subject, changed = _folder_subject(files), last_commit(files.root)
     else:
         from proofpod.sandboxes.local import LocalBackend
@@ -55,7 +55,7 @@ def audit_subject(
         root, subject = source_tree(
             name, backend=backend, store=store or FolderStore(places.cache() / "blobs"), progress=progress
         )
-        files = _read(root)
+        files = _read(root, working=False)
         files.published = True
         if source.kind in ("npm", "pypi"):
             with suppress(ProofpodError):
@@ -64,9 +64,9 @@ def audit_subject(
     return _report(files, subject, changed, now, advisories, list(waivers))
 
 
-def _read(root: Path) -> Files:
+def _read(root: Path, *, working: bool) -> Files:
     try:
-        return read_files(root)
+        return read_files(root, working=working)
     except OSError as error:
         raise UsageError(f"{error.filename} cannot be read: {error.strerror}.", "Check its permissions.") from error
 

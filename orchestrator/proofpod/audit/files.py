@@ -12,7 +12,7 @@ from proofpod.audit.report import Finding
 from proofpod.audit.rules import finding
 from proofpod.model.parsing import parse_json
 from proofpod.skills.document import Document
-from proofpod.subjects import trees
+from proofpod.subjects import outputs, trees
 
 MAX_FILE_BYTES = 8 << 20
 MAX_TOTAL_BYTES = 64 << 20
@@ -68,7 +68,8 @@ def language_of(path: str, text: str) -> str | None:
     return LANGUAGES.get(PurePosixPath(path).suffix.lower()) or by_shebang
 
 
-def read_files(root: Path, budget: int = MAX_TOTAL_BYTES, *, code_only: bool = False) -> Files:
+def read_files(root: Path, budget: int = MAX_TOTAL_BYTES, *, code_only: bool = False, working: bool = False) -> Files:
+    """A `working` folder is one of the user's, into which Proofpod may have written."""
     files = Files(root)
     # A folder named like tests is read after all if a skill's instructions or a package's entry points lead into it.
     leads: list[str] = [str(trees.table(_manifest(root)).get(key)) for key in ("bin", "main")]
@@ -80,6 +81,9 @@ def read_files(root: Path, budget: int = MAX_TOTAL_BYTES, *, code_only: bool = F
             seen.add(folder)
             leads.extend(_instructions(root, Path(folder)))
         if entry.name in _NEVER_OWN:
+            return True
+        if working and outputs.is_output(entry):
+            files.skipped.append(os.path.relpath(entry.path, root))
             return True
         if not _NOT_SHIPPED.fullmatch(entry.name) and not os.path.lexists(f"{entry.path}/pyvenv.cfg"):
             return False

@@ -6,7 +6,7 @@ from pathlib import Path
 from proofpod.model.artifact import Artifact, Subject
 from proofpod.model.errors import NotASubjectError
 from proofpod.store import BlobStore
-from proofpod.subjects import archives, node, packing, projects, python, skills, trees, uv
+from proofpod.subjects import archives, node, outputs, packing, projects, python, skills, trees, uv
 from proofpod.subjects.fetching import Fetched
 from proofpod.subjects.installed import Installed
 from proofpod.subjects.sbom import bill_of_materials
@@ -51,7 +51,7 @@ def own_tree(bench: Workbench, fetched: Fetched, store: BlobStore) -> tuple[Path
         # All of a checkout was committed, its .env and its bytecode too.
         trees.copy_own_files(fetched.path / fetched.member, tree, lambda entry: False)
     else:
-        trees.copy_own_files(fetched.path / fetched.member, tree)
+        trees.copy_own_files(fetched.path / fetched.member, tree, outputs.left_out(fetched.path))
     digest = packing.pack(tree, store)
     return packing.unpack(digest, store), fetched.subject(*projects.identify(tree), digest, None)
 
@@ -66,7 +66,8 @@ def _install(bench: Workbench, fetched: Fetched) -> Installed:
         return python.install_wheel(bench, wheel, source.extras)
     if source.kind == "archive":
         return _install_upload(bench, fetched.path)
-    return _install_copy(bench, fetched.path, fetched.member)
+    skip = outputs.left_out(fetched.path) if source.kind == "folder" else trees.is_left_behind
+    return _install_copy(bench, fetched.path, fetched.member, skip)
 
 
 def _install_upload(bench: Workbench, archive: Path) -> Installed:
@@ -77,12 +78,12 @@ def _install_upload(bench: Workbench, archive: Path) -> Installed:
         return projects.install_bundle(bench, folder)
     if archive.name.endswith("gz") and projects.is_packed_node_package(folder):
         return node.install_archive(bench, archive)
-    return _install_copy(bench, folder, Path())
+    return _install_copy(bench, folder, Path(), trees.is_left_behind)
 
 
-def _install_copy(bench: Workbench, original: Path, member: Path) -> Installed:
+def _install_copy(bench: Workbench, original: Path, member: Path, skip: trees.Skip) -> Installed:
     root = bench.root / "source"
-    bench.notes += trees.copy_own_files(original, root)
+    bench.notes += trees.copy_own_files(original, root, skip)
     # The originals of a repository or an archive still hold what the copy left behind.
     trees.remove(bench.scratch)
     return projects.install(bench, root, root / member)

@@ -10,7 +10,7 @@ from proofpod.model.base import Record, digest_file, digest_json
 from proofpod.model.profile import Runtime
 from proofpod.sandboxes import toolchain
 from proofpod.store import BlobStore
-from proofpod.subjects import packing, settings, trees, workspaces
+from proofpod.subjects import outputs, packing, settings, trees, workspaces
 from proofpod.subjects.source import Source
 
 # Raise it when the same request would give another tree.
@@ -25,7 +25,8 @@ class _Entry(Record):
 def identity(source: Source) -> str | None:
     """What fixes the subject's own files. None when only the network can tell."""
     if source.kind == "folder":
-        return f"{source} {trees.content_digest(workspaces.root_of(Path(source.name)))}"
+        root = workspaces.root_of(Path(source.name))
+        return f"{source} {trees.content_digest(root, outputs.left_out(root))}"
     if source.kind == "archive":
         path = Path(source.name)
         return f"{source} {digest_file(path)}" if path.stat().st_size <= trees.MAX_BYTES else None

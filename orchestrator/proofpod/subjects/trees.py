@@ -22,9 +22,10 @@ _LEFT_BEHIND = {
     *("__pycache__", ".mypy_cache", ".ruff_cache", ".pytest_cache", ".tox", ".turbo", "proofpod-results"),
 }
 Entry = os.DirEntry[str]
+Skip = Callable[[Entry], bool]
 
 
-def walk(root: Path, skip: Callable[[Entry], bool] = lambda entry: False, depth: int = 0) -> Iterator[Entry]:
+def walk(root: Path, skip: Skip = lambda entry: False, depth: int = 0) -> Iterator[Entry]:
     """Files, folders and links in a fixed order, each folder before its contents."""
     if depth > MAX_DEPTH:
         raise SubjectUnavailableError(f"The subject's folders are nested deeper than the limit of {MAX_DEPTH}.")
@@ -97,7 +98,7 @@ def _may_replace_source(path: Path) -> bool:
         return file.read(8)[4:] in (b"\1\0\0\0", b"\3\0\0\0")
 
 
-def _is_left_behind(entry: Entry) -> bool:
+def is_left_behind(entry: Entry) -> bool:
     if entry.name == "__pycache__" and entry.is_dir(follow_symlinks=False):
         return not any(map(_may_replace_source, Path(entry.path).glob("*.pyc")))
     if entry.name.startswith(".env."):
@@ -105,7 +106,7 @@ def _is_left_behind(entry: Entry) -> bool:
     return entry.name in _LEFT_BEHIND or os.path.lexists(os.path.join(entry.path, "pyvenv.cfg"))
 
 
-def own_files(root: Path, skip: Callable[[Entry], bool] = _is_left_behind) -> list[Entry]:
+def own_files(root: Path, skip: Skip = is_left_behind) -> list[Entry]:
     """A project without its installed dependencies, history and secrets."""
     entries: list[Entry] = []
     size = 0
@@ -120,9 +121,9 @@ def own_files(root: Path, skip: Callable[[Entry], bool] = _is_left_behind) -> li
     return entries
 
 
-def content_digest(root: Path) -> str:
+def content_digest(root: Path, skip: Skip) -> str:
     hasher = hashlib.sha256()
-    for entry in own_files(root):
+    for entry in own_files(root, skip):
         mode = entry.stat(follow_symlinks=False).st_mode
         content = digest_file(Path(entry.path)) if stat.S_ISREG(mode) else ""
         link = os.readlink(entry.path) if stat.S_ISLNK(mode) else ""
@@ -130,7 +131,7 @@ def content_digest(root: Path) -> str:
     return hasher.hexdigest()
 
 
-def copy_own_files(root: Path, destination: Path, skip: Callable[[Entry], bool] = _is_left_behind) -> list[str]:
+def copy_own_files(root: Path, destination: Path, skip: Skip = is_left_behind) -> list[str]:
     """Returns a note if links were left behind because they lead out."""
     leading_out = []
     destination.mkdir(parents=True)

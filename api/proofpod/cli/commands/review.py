@@ -55,8 +55,10 @@ def review(
     from proofpod.review.fleet import Inputs, review_fleet
     from proofpod.review.policy import Policy, load_policy
     from proofpod.review.records import REPORT_FILE, write_review
+    from proofpod.review.targets import target_of
     from proofpod.review.terminal import print_review
     from proofpod.sandboxes.choice import choose_backend
+    from proofpod.subjects import outputs
 
     entries = _entries(configs)
     model = named_model(injection_url, injection_model, injection_api) if injection_url or injection_model else None
@@ -67,6 +69,7 @@ def review(
     signer, store = signing_key(), local_store()
     if out:
         make_folder(out)
+        outputs.set_apart(out, filter(None, (target_of(entry).source for entry in entries)), progress)
     stages = None if no_run else Stages(store, choose_backend(backend.value, progress), progress)
     outcome, assessments = review_fleet(inputs, stages)
     folder = out or places.home() / "reviews" / f"{outcome.reviewed_at:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"

@@ -30,7 +30,7 @@ def submit(
     from proofpod.cli.service_client import ServiceClient
     from proofpod.model import places
     from proofpod.reports.folder import make_folder
-    from proofpod.subjects import parse_subject
+    from proofpod.subjects import outputs, parse_subject
 
     if not api_key:
         raise UsageError("The service needs an API key.", "Set PROOFPOD_API_KEY.")
@@ -38,6 +38,7 @@ def submit(
     profile = merged_profile(profile_file, arguments, env or []).model_dump(mode="json", exclude_defaults=True)
     if out:
         make_folder(out)
+        outputs.set_apart(out, [source], progress)
     client = ServiceClient(service, api_key)
     if source.kind in ("folder", "archive"):
         subject = client.upload(Path(source.name))

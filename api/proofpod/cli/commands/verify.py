@@ -62,9 +62,10 @@ def verify(
     from proofpod.pipeline import direct
     from proofpod.reports.folder import make_folder, write_results
     from proofpod.sandboxes.choice import choose_backend
-    from proofpod.subjects import parse_subject
+    from proofpod.subjects import outputs, parse_subject
 
-    if parse_subject(subject).kind == "oci" and backend == BackendName.auto:
+    source = parse_subject(subject)
+    if source.kind == "oci" and backend == BackendName.auto:
         backend = BackendName.docker
     profile = merged_profile(profile_file, arguments, env or [])
     order = Order(subject=subject, profile=profile, tier=tier.value, as_of=parse_as_of(as_of), seed=seed)
@@ -76,6 +77,7 @@ def verify(
         model = named_model(injection_url, injection_model, injection_api)
     if out:
         make_folder(out)
+        outputs.set_apart(out, [source], progress)
     store = direct.local_store()
     result = direct.verify(order, choose_backend(backend.value, progress), store, progress)
     if model:
