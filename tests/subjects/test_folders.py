@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,6 +14,7 @@ from proofpod.running.canaries import world_canaries
 from proofpod.running.environment import base_environment
 from proofpod.running.link import Link
 from proofpod.store import FolderStore
+from tests.support.cli import proofpod
 
 pytestmark = pytest.mark.usefixtures("new_cache")
 SERVER = {"package.json": {"name": "demo", "version": "1.0.0", "bin": "a.js"}, "a.js": "console.log('one')"}
@@ -134,3 +136,19 @@ def test_a_pnpm_workspace_has_one_digest(resolve, new_cache):
     first = resolve(MONOREPO / "packages/server")
     new_cache()
     assert resolve(MONOREPO / "packages/server").subject.digest == first.subject.digest
+
+
+@pytest.mark.parametrize("command", ["verify", "audit"])
+@pytest.mark.parametrize("packed", [False, True])
+def test_one_level_too_many_is_a_usage_error_however_it_comes(folder, tmp_path, monkeypatch, command, packed):
+    monkeypatch.setenv("PROOFPOD_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("PROOFPOD_BACKEND", "local")
+    path = folder({**SERVER, "a/" * 100 + "deep": ""})
+    ran = proofpod(command, shutil.make_archive(tmp_path / "demo", "zip", path) if packed else path)
+    assert (ran.code, "limit of 100" in ran.err) == (6, True), ran.err
+
+
+def test_a_folder_at_the_limit_of_levels_is_taken(folder, resolve, store):
+    (path := folder(SERVER)).joinpath(*"a" * 100).mkdir(parents=True)
+    artifact = resolve(path)
+    assert (subjects.unpacked(artifact, store) / artifact.package_folder).joinpath(*"a" * 100).is_dir()

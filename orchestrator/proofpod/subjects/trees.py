@@ -16,6 +16,8 @@ from proofpod.model.text import read_user_text, shorten
 MAX_FILES = 100_000
 MAX_BYTES = 1 << 30
 MAX_DEPTH = 100
+# An installed subject lies some levels down, beside its dependencies.
+MAX_INSTALLED_DEPTH = 128
 MAX_MANIFEST_BYTES = 16 << 20
 _LEFT_BEHIND = {
     *("node_modules", ".venv", ".git", ".hg", ".env", ".envrc", ".netrc", ".pypirc", ".DS_Store", "__MACOSX"),
@@ -27,8 +29,8 @@ Skip = Callable[[Entry], bool]
 
 def walk(root: Path, skip: Skip = lambda entry: False, depth: int = 0) -> Iterator[Entry]:
     """Files, folders and links in a fixed order, each folder before its contents."""
-    if depth > MAX_DEPTH:
-        raise SubjectUnavailableError(f"The subject's folders are nested deeper than the limit of {MAX_DEPTH}.")
+    if depth > MAX_INSTALLED_DEPTH:
+        raise SubjectUnavailableError(f"With its dependencies it is past the limit of {MAX_INSTALLED_DEPTH} levels.")
     with os.scandir(root) as scan:
         entries = sorted(scan, key=lambda entry: entry.name)
     for entry in entries:
@@ -109,15 +111,14 @@ def is_left_behind(entry: Entry) -> bool:
 def own_files(root: Path, skip: Skip = is_left_behind) -> list[Entry]:
     """A project without its installed dependencies, history and secrets."""
     entries: list[Entry] = []
-    size = 0
+    size, advice = 0, "Name the server's own folder."
     for entry in walk(root, skip):
+        if len(Path(entry.path).parts) - len(root.parts) > MAX_DEPTH:
+            raise UsageError(f"{root} is nested deeper than the limit of {MAX_DEPTH} levels.", advice)
         entries.append(entry)
         size += entry.stat(follow_symlinks=False).st_size
         if len(entries) > MAX_FILES or size > MAX_BYTES:
-            raise UsageError(
-                f"{root} is past the limit of {MAX_FILES:,} files or {MAX_BYTES >> 20:,} MiB.",
-                "Name the server's own folder.",
-            )
+            raise UsageError(f"{root} is past the limit of {MAX_FILES:,} files or {MAX_BYTES >> 20:,} MiB.", advice)
     return entries
 
 
