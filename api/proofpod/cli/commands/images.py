@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from proofpod.cli.output import JsonFlag, print_json, progress
+from proofpod.model.errors import UsageError
 
 _NAMES = "witness, subject, postgres, mysql, service, or subject-RUNTIME such as subject-node-24."
 
@@ -19,6 +20,10 @@ def images(
     from proofpod.sandboxes.containers import recipes
 
     wanted = [recipes.named(name) for name in names or ("witness", "subject", "postgres")]
+    if push and not build:
+        raise UsageError("--no-build only prints names, so nothing would be pushed.", "Leave out one of the two.")
+    if push and any(recipe.reference.startswith(recipes.DEFAULT_PREFIX) for recipe in wanted):
+        raise UsageError("--push needs a registry.", "Set PROOFPOD_IMAGE_PREFIX, such as registry.example.com/team.")
     if build:
         from proofpod.sandboxes.docker import engine
         from proofpod.sandboxes.docker import images as builder
