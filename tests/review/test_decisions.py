@@ -119,7 +119,7 @@ def test_a_misspelt_policy_key_names_its_line(config):
     ],
 )
 def test_a_container_that_is_let_out_is_rejected(config, options, is_confined):
-    (entry,) = read_config(config({"notes": {"command": f"docker run -i {options} notes:1 --privileged"}}))
+    (entry,) = read_config(config({"notes": {"command": f"docker run -i {options} notes:1 /notes /srv --privileged"}}))
     assert decide(config_issues(target_of(entry), Policy())) == ("approve" if is_confined else "reject")
 
 

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Callable
 
 MAX_WRAPPERS = 8
 _POSIX_SHELLS, _POWERSHELLS = ("sh", "bash", "zsh"), ("powershell", "pwsh")
@@ -46,7 +47,7 @@ def split_line(line: str) -> list[str]:
         raise UnreadableLaunchError("a quote in the command is never closed") from error
 
 
-def unwrap(argv: list[str]) -> tuple[list[str], dict[str, str]]:
+def unwrap(argv: list[str], is_own: Callable[[str], bool] = is_projects_own) -> tuple[list[str], dict[str, str]]:
     """The command inside cmd, PowerShell, wsl, sh, env or our own gate, and the variables set on the way."""
     env: dict[str, str] = {}
     for _ in range(MAX_WRAPPERS + 1):
@@ -55,7 +56,7 @@ def unwrap(argv: list[str]) -> tuple[list[str], dict[str, str]]:
             argv = argv[1:]
         if not argv:
             raise UnreadableLaunchError("the command is empty")
-        inner = None if is_projects_own(argv[0]) else _inside(program_name(argv[0]), argv[1:])
+        inner = None if is_own(argv[0]) else _inside(program_name(argv[0]), argv[1:])
         if inner is None:
             return argv, env
         argv = inner

@@ -14,6 +14,7 @@ from proofpod.gating.command_lines import (
     split_line,
     unwrap,
 )
+from proofpod.gating.docker_options import DockerOptions, read_docker_options
 
 _BRIDGES = ("mcp-remote", "mcp-proxy", "supergateway")
 # What may stand before a bridge's URL, each with its number of values. Anything else may be a command for it to run.
@@ -27,14 +28,9 @@ _CHANGES_CODE = re.compile(
     r"|p?npm_config_(?!yes|loglevel|cache)\S+|(bun|yarn|corepack)_\w*(registry|path)\w*|uv_env_file"
     r"|(uv|pip)_\w*(index|links|override|constraint|config)\w*"
 )
-_PATH_ENTRY = re.compile(r"(?:\{[^{}]*\}|\b[A-Za-z]:[/\\]|[^:;])+")
+PATH_ENTRY = re.compile(r"(?:\{[^{}]*\}|\b[A-Za-z]:[/\\]|[^:;])+")
 _NPM_SWITCHES = "-y --yes -q --quiet --silent -s --no-install --prefer-online --prefer-offline --bun --"
 _UV_SWITCHES = "-q --quiet -n --no-cache --refresh --isolated --native-tls --offline --frozen --locked --no-progress --"
-_DOCKER_SWITCHES = "--interactive --tty --rm --init --read-only --privileged --detach --quiet --no-healthcheck"
-_PRIVILEGE = re.compile(
-    r"--(cap-add|device) .*|--(pid|ipc|userns) host|--security-opt .*(unconfined|disable).*"
-    r"|(-v|--volume|--mount) (.*(docker|podman|containerd)(\.sock|_engine).*|/:.*|(.*,)?(src|source)=/(,.*)?)"
-)
 
 
 @dataclass(frozen=True)
@@ -50,8 +46,7 @@ class Launched:
     as_of: str | None = None
     # Options and variables that change which code runs, and that a verification does not reproduce.
     unverified_options: list[str] = field(default_factory=list)
-    # Options that let a container out of its confinement.
-    privileges: list[str] = field(default_factory=list)
+    docker: DockerOptions = field(default_factory=DockerOptions)
     # For a remote server, the package or program that leads to it.
     bridge: "Launched | None" = None
 
@@ -69,7 +64,7 @@ def code_changing(env: dict[str, str]) -> list[str]:
         name
         for name, value in env.items()
         if _CHANGES_CODE.fullmatch(name)
-        or (name.upper() == "PATH" and any(map(is_in_project, _PATH_ENTRY.findall(value))))
+        or (name.upper() == "PATH" and any(map(is_in_project, PATH_ENTRY.findall(value))))
     ]
 
 
@@ -89,7 +84,7 @@ def read_launch(argv: list[str]) -> Launched:
     launched = _READERS[program](argv[1:]) if program in _READERS else None
     launched = _through_bridge(launched or Launched("program", argv[0], argv[1:]))
     env = {**env, **launched.env}
-    # A script is often run by its project's virtual environment.
+    # A script's interpreter may be a virtual environment's link to a real one, which only the disk can tell.
     is_own = launched.kind != "script" and is_projects_own(argv[0])
     unverified = [*launched.unverified_options, *code_changing(env), *[f"the project's own {program}"] * is_own]
     return replace(launched, env=env, unverified_options=unverified)
@@ -159,18 +154,11 @@ def _uv(words: list[str]) -> Launched | None:
 
 
 def _docker(words: list[str]) -> Launched | None:
-    if "run" not in words[:2]:
+    verb = words[1:] if words[:1] == ["container"] else words
+    options, rest = read_docker_options(verb[1:])
+    if verb[:1] != ["run"] or not rest:
         return None
-    flags = [word for word in words if re.fullmatch(r"-[itdq]+", word)]
-    options, rest = leading_options(words[words.index("run") + 1 :], " ".join([_DOCKER_SWITCHES, *flags]))
-    if not rest:
-        return None
-    variables = (value.partition("=") for name, value in options if name in ("-e", "--env"))
-    env = {name: value if equals else f"${{{name}}}" for name, equals, value in variables}
-    others = [name for name, _ in options if name == "--entrypoint"]
-    privileges = [name for name, value in options if _PRIVILEGE.fullmatch(f"{name} {value}")]
-    privileges += {"--privileged", "--privileged=true"}.intersection(words[: -len(rest)])
-    return Launched("oci", rest[0], rest[1:], env=env, unverified_options=others, privileges=privileges)
+    return Launched("oci", rest[0], rest[1:], env=options.env, unverified_options=options.unverified, docker=options)
 
 
 def _after(verbs: str, read: Callable[[list[str]], Launched | None]) -> Callable[[list[str]], Launched | None]:

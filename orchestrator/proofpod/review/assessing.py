@@ -7,8 +7,10 @@ from pathlib import Path
 from proofpod.audit.auditing import audit_subject
 from proofpod.gating.approval import Member
 from proofpod.injection.models import Model
+from proofpod.model import layout
+from proofpod.model.artifact import Artifact
 from proofpod.model.errors import ProofpodError, SandboxError, UsageError
-from proofpod.model.order import Order
+from proofpod.model.order import Dossier, Order
 from proofpod.model.surface import Surface
 from proofpod.model.text import shorten
 from proofpod.pipeline.injection import with_injection_probe
@@ -18,9 +20,10 @@ from proofpod.review.evidence import Evidence, audit_issues, header_issues
 from proofpod.review.examining import Examination, examine, observed_issues
 from proofpod.review.flows import observed_member, remote_member
 from proofpod.review.hygiene import config_issues
+from proofpod.review.mounts import over_code
 from proofpod.review.policy import Policy, matches
 from proofpod.review.targets import Target
-from proofpod.subjects import parse_subject
+from proofpod.subjects import parse_subject, unpacked
 
 
 @dataclass
@@ -131,4 +134,7 @@ class Assessor:
         )
         surface = stages.store.load(result.evidence["surface.json"], Surface)
         found.issues += [*observed_issues(examination), *header_issues(surface.tools)]
+        if found.target.mounts:
+            image = stages.store.load(stages.resolve(Dossier(order=stages.store.save(order))), Artifact)
+            found.issues += over_code(found.target.mounts, image, unpacked(image, stages.store) / layout.IMAGE_FOLDER)
         found.issues += audit_issues(audit_subject(result.subject.source, backend=stages.backend, store=stages.store))

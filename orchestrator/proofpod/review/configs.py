@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from proofpod.gating.command_lines import UnreadableLaunchError, program_name, unwrap
+from proofpod.gating.command_lines import UnreadableLaunchError, is_path, is_projects_own, program_name, unwrap
 from proofpod.gating.launches import command_words
 from proofpod.model.base import Json, JsonObject
 from proofpod.model.errors import UsageError
 from proofpod.model.text import line_at, shorten
 from proofpod.review.clients import CLIENTS, Client, client_of, project_of
 from proofpod.review.documents import line_of, position_of, read_document
+from proofpod.review.programs import lies_in
 from proofpod.review.redaction import Redactor
 
 MAX_SERVERS = 500
@@ -109,7 +110,7 @@ def _entry(place: Entry, raw: Json) -> Entry:
     url_keys = [key for key in URL_KEYS if raw.get(key)]
     if len(url_keys) + bool(raw.get("command")) > 1:
         raise _FieldError(url_keys[-1:], "it has more than one command or URL, so it is unclear which is used")
-    argv, inline_env = _command(raw)
+    argv, inline_env = _command(raw, place.project)
     redactor = Redactor(place.name)
     env = {**_table(raw, "env"), **_table(raw, "environment"), **inline_env}
     env = {name: redactor.value(name, value) for name, value in env.items()}
@@ -130,7 +131,10 @@ def _entry(place: Entry, raw: Json) -> Entry:
     )
 
 
-def _command(raw: JsonObject) -> tuple[list[str], dict[str, str]]:
+def _command(raw: JsonObject, project: Path | None) -> tuple[list[str], dict[str, str]]:
+    def is_own(word: str) -> bool:
+        return is_projects_own(word) or (is_path(word) and lies_in(Path(os.path.expanduser(word)), [project]))
+
     command, args = raw.get("command"), raw.get("args") or []
     if not command:
         return [], {}
@@ -142,7 +146,7 @@ def _command(raw: JsonObject) -> tuple[list[str], dict[str, str]]:
             argv = [*(_text(word, "command") for word in command), *args]
         else:
             argv = command_words(_text(command, "command").strip() or '""', args)
-        inner, env = unwrap(argv)
+        inner, env = unwrap(argv, is_own)
     except UnreadableLaunchError as error:
         raise _FieldError(["command"], str(error)) from None
     # The gate finds a Windows program without `cmd /c`, but only wsl leads into Linux.

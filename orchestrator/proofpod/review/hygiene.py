@@ -7,6 +7,7 @@ from functools import cache
 from importlib import resources
 from urllib.parse import urlsplit
 
+from proofpod.review import mounts
 from proofpod.review.decision import Issue
 from proofpod.review.policy import DataClass, Policy, matches
 from proofpod.review.targets import Target
@@ -36,9 +37,17 @@ def config_issues(target: Target, policy: Policy) -> Iterator[Issue]:
     if original := looks_like(target.identity, [*_known_packages(), *policy.approved]):
         message = f"Its name looks like {original}. Check that it is the package you mean."
         yield Issue(code="look_alike", severity="medium", message=message)
-    if target.launched and (granted := dict.fromkeys(target.launched.privileges)):
+    privileges = target.launched.docker.privileges if target.launched else []
+    if granted := dict.fromkeys([*privileges, *mounts.ways_out(target.mounts)]):
         message = f"Its container can reach the machine that runs it, through {', '.join(granted)}."
         yield Issue(code="container_privileges", severity="high", message=message)
+    if sources := mounts.ungranted(target.mounts, target.folders):
+        message = f"Its container is given what the verification did not have: {', '.join(sources)}."
+        yield Issue(code="mounts_not_reproduced", severity="medium", message=message)
+    if target.installed:
+        where = " and ".join(target.installed)
+        message = f"It loads its dependencies from {where}, which a review does not read. Install them afresh."
+        yield Issue(code="installed_not_verified", severity="medium", message=message)
     if target.files:
         message = f"It is configured with files that a review does not read: {', '.join(target.files)}."
         yield Issue(code="files_not_reproduced", severity="medium", message=message)

@@ -2,15 +2,18 @@
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
 from proofpod.exploring import settings
-from proofpod.gating.command_lines import is_path, program_name
-from proofpod.gating.launches import Launched, code_changing, read_launch
+from proofpod.gating.command_lines import is_path, is_projects_own, program_name
+from proofpod.gating.docker_options import Mount
+from proofpod.gating.launches import PATH_ENTRY, Launched, code_changing, read_launch
 from proofpod.model.errors import UsageError
 from proofpod.model.profile import Launch, Profile, Runtime
+from proofpod.review import programs
 from proofpod.review.configs import Entry
 from proofpod.review.redaction import MARKER, VARIABLE, names_a_secret
 from proofpod.subjects import Source, parse_subject
@@ -42,6 +45,9 @@ class Target:
     # The real folders that {workspace} stands for, and real files that the pod lacks.
     folders: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
+    mounts: list[Mount] = field(default_factory=list)
+    # The project's own installed packages, which run in place of those that were verified.
+    installed: list[str] = field(default_factory=list)
 
     @property
     def bridge(self) -> Launched | None:
@@ -62,10 +68,10 @@ def target_of(entry: Entry) -> Target:
     if launched is None:
         return Target(entry, entry.name, obstacle="The entry has no command and no URL; an extension may supply it.")
     env = {**{name: f"${{{name}}}" for name in _passed_on(entry)}, **launched.env, **entry.env}
-    other_code = _other_code(launched, env)
     if launched.kind == "remote":
-        url = launched.target
-        return Target(entry, url_identity(url), url=url, launched=launched, obstacle=other_code)
+        target = Target(entry, url_identity(launched.target), url=launched.target, launched=launched)
+        target.obstacle = _other_code(target, launched, env)
+        return target
     target = Target(entry, program_name(launched.target), launched=launched)
     if launched.kind == "program":
         target.obstacle = (
@@ -80,7 +86,11 @@ def target_of(entry: Entry) -> Target:
         return target
     name = re.sub(r"@.*|:[^/]*$", "", source.name) if source.kind == "oci" else source.public_name
     target.identity = name if source.is_local else f"{source.kind}:{name}"
-    target.obstacle = other_code
+    target.obstacle = _other_code(target, launched, env)
+    if source.kind == "folder" and launched.kind in ("script", "project"):
+        target.installed += programs.installed_packages(Path(source.name), launched.program)
+    target.mounts = [Mount(*(_located(entry, place) for place in mount)) for mount in launched.docker.mounts]
+    target.files += map(_file_name, launched.docker.env_files)
     if MARKER.search(source.name):
         target.obstacle = "Fetching it needs a secret from the config, which a review never uses."
     if isinstance(env_file := entry.settings.get("envFile"), str):
@@ -138,8 +148,35 @@ def _subject(entry: Entry, launched: Launched) -> tuple[str, str | None, list[st
     raise UsageError(f"{path} is not on this machine, or lies in no folder with a package.json or pyproject.toml.")
 
 
-def _other_code(launched: Launched, env: dict[str, str]) -> str | None:
-    changes = ", ".join(dict.fromkeys([*launched.unverified_options, *code_changing(env)]))
+def _located(entry: Entry, place: str) -> str:
+    """The path on this machine. A volume's name, a Windows path and an unknown variable stay as they are."""
+    is_here = re.match(r"[/~.]", VARIABLE.sub(lambda match: _folder(match, Path("/")), place))
+    return re.sub(r"^/+", "/", str(real_path(entry, place))) if is_here else place
+
+
+def _supplied(target: Target, launched: Launched, env: dict[str, str]) -> Iterator[str]:
+    """The programs, and the places to look for one, that the config's project or the subject's folder supplies."""
+    entry, source = target.entry, target.source
+    projects = [entry.project, Path(source.name) if source and source.kind == "folder" else None]
+    command = entry.argv[entry.argv[0] == "wsl" and len(entry.argv) > 1]
+    path = real_path(entry, command)
+    if re.search(r"[/\\]", command) and (is_projects_own(command) or _is_in(entry, command, projects)):
+        if launched.kind == "script" and programs.links_to_interpreter(path, projects):
+            target.installed.append(f"the environment of {command}")
+        else:
+            yield f"the project's own {program_name(command)}"
+    for name, value in env.items():
+        if name.upper() == "PATH" and any(_is_in(entry, place, projects) for place in PATH_ENTRY.findall(value)):
+            yield name
+
+
+def _is_in(entry: Entry, place: str, projects: list[Path | None]) -> bool:
+    return os.path.isabs(_located(entry, place)) and programs.lies_in(real_path(entry, place), projects)
+
+
+def _other_code(target: Target, launched: Launched, env: dict[str, str]) -> str | None:
+    found = [*launched.unverified_options, *code_changing(env), *_supplied(target, launched, env)]
+    changes = ", ".join(dict.fromkeys(found))
     return f"A verification does not reproduce {changes}, which can change the code that runs." if changes else None
 
 

@@ -1,0 +1,112 @@
+"""What the options of `docker run` change about an image. An option that is not known here may change anything."""
+
+import platform
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+_SHORT = {
+    "i": "--interactive",
+    "t": "--tty",
+    "d": "--detach",
+    "q": "--quiet",
+    "P": "--publish-all",
+    "a": "--attach",
+    "e": "--env",
+    "v": "--volume",
+    "p": "--publish",
+    "u": "--user",
+    "m": "--memory",
+    "l": "--label",
+    "h": "--hostname",
+    "w": "--workdir",
+}
+_SWITCHES = re.compile(
+    r"--(interactive|tty|detach|quiet|publish-all|rm|init|read-only|privileged|no-healthcheck|oom-kill-disable"
+    r"|sig-proxy)"
+)
+_KEEPS_THE_CODE = re.compile(
+    r"--(name|label|attach|user|group-add|hostname|net(work)?|publish|expose|add-host|dns[\w-]*|pull|restart|runtime"
+    r"|memory[\w-]*|cpu[\w-]*|gpus|pids-limit|ulimit|shm-size|stop-\w+|log-\w+|cidfile|cap-(add|drop)|device"
+    r"|security-opt|pid|ipc|userns|uts|cgroupns)"
+)
+_PRIVILEGE = re.compile(
+    r"--(cap-add|device) .*|--(pid|ipc|userns) host|--security-opt .*(unconfined|disable).*"
+    r"|--privileged (?!(?i:false|f|0)$).*"
+)
+_PLACE = r"(?:\$?\{[^{}]*\}|[^:])++"
+_VOLUME = re.compile(rf"((?:[A-Za-z]:(?=[/\\]))?{_PLACE}):({_PLACE})(?::[^:]*)?")
+_MOUNT_KEYS = {"type", "source", "src", "target", "destination", "dst", "readonly", "ro", "consistency"}
+_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+
+
+class Mount(NamedTuple):
+    # A path or a volume's name. Empty for a tmpfs.
+    source: str
+    destination: str
+
+
+@dataclass
+class DockerOptions:
+    env: dict[str, str] = field(default_factory=dict)
+    env_files: list[str] = field(default_factory=list)
+    mounts: list[Mount] = field(default_factory=list)
+    # Options that let the container out of its confinement.
+    privileges: list[str] = field(default_factory=list)
+    # Options that can change which code runs.
+    unverified: list[str] = field(default_factory=list)
+
+
+def read_docker_options(words: list[str]) -> tuple[DockerOptions, list[str]]:
+    """The options, and the image with its arguments."""
+    options, rest = DockerOptions(), list(words)
+    while rest and rest[0].startswith("-") and (word := rest.pop(0)) != "--":
+        if not word.startswith("--"):
+            word = _long_form(word)
+        name, equals, value = word.partition("=")
+        if not (equals or _SWITCHES.fullmatch(name)) and rest:
+            value = rest.pop(0)
+        if _PRIVILEGE.fullmatch(f"{name} {value}"):
+            options.privileges.append(name)
+        if not _take(options, name, value):
+            options.unverified.append(name)
+    return options, rest
+
+
+def _long_form(word: str) -> str:
+    """Of a run of letters, such as `-itv` or `-eNAME=1`, the last option. The switches before it change nothing."""
+    letters = word[1:].lstrip("itdqP") or word[-1]
+    name = _SHORT.get(letters[0], f"-{letters[0]}")
+    return f"{name}={letters[1:].removeprefix('=')}" if letters[1:] else name
+
+
+def _take(options: DockerOptions, name: str, value: str) -> bool:
+    """False where the option may change which code runs."""
+    if name == "--env":
+        variable, equals, text = value.partition("=")
+        options.env[variable] = text if equals else f"${{{variable}}}"
+        return variable != "PATH"
+    if name == "--env-file":
+        options.env_files.append(value)
+    elif name == "--tmpfs":
+        options.mounts.append(Mount("", value.partition(":")[0]))
+    elif name == "--volume":
+        if volume := _VOLUME.fullmatch(value):
+            options.mounts.append(Mount(volume[1], volume[2]))
+        # A volume with no source starts as a copy of the image's own folder.
+        return bool(volume or re.fullmatch(r"/[^:$%{]*", value))
+    elif name == "--mount":
+        return _take_mount(options, value)
+    elif name == "--platform":
+        return value.split("/")[:2] == ["linux", _ARCHITECTURES.get(platform.machine(), platform.machine())]
+    else:
+        return bool(_SWITCHES.fullmatch(name) or _KEEPS_THE_CODE.fullmatch(name))
+    return True
+
+
+def _take_mount(options: DockerOptions, value: str) -> bool:
+    pairs = [part.partition("=") for part in value.split(",")]
+    sources = [text for key, _, text in pairs if key.lower() in ("source", "src")]
+    places = [text for key, _, text in pairs if key.lower() in ("target", "destination", "dst")]
+    options.mounts += [Mount((sources or [""])[-1], place) for place in places[-1:]]
+    return bool(places) and all(key.lower() in _MOUNT_KEYS for key, _, _ in pairs)

@@ -1,0 +1,67 @@
+"""A container's mounts. The pod has none of them, so each is a difference between what was verified and what runs."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from proofpod.gating.docker_options import Mount
+from proofpod.model.artifact import Artifact
+from proofpod.review.decision import Issue, missing_evidence
+from proofpod.review.programs import followed
+from proofpod.review.redaction import VARIABLE
+
+# An engine's socket, a folder where one lies, or a folder from which the machine can be taken over.
+_WAY_OUT = re.compile(
+    r"(?i).*(docker|podman|containerd)(\.sock|_engine).*|([a-z]:)?[/\\]*|/private|(/private)?/(etc|var|usr|boot|dev)"
+    r"|/(proc|sys)(/.*)?|(/private)?(/var)?/run(/user(/\d+)?)?(/(docker|podman|containerd))?|/var/lib(/docker.*)?"
+    r"|.*/\.(docker(/run|/desktop)?|colima(/\w+)?|orbstack(/run)?)"
+)
+_LOADED_FROM = re.compile(
+    r"/(usr|bin|sbin|lib\w*|etc/(ld\.so|profile)[^/]*)(/.*)?"
+    r"|.*/(\.?node_modules|(site|dist)-packages|\.?venv|\.local)(/.*)?|.*\.([cm]?js|ts|py|pth|sh|so|node)"
+)
+_SCRATCH = ("/tmp", "/var/tmp", "/run")
+
+
+def ways_out(mounts: list[Mount]) -> list[str]:
+    def leads_out(source: str) -> bool:
+        spellings = [source, str(followed(Path(source)))] if source.startswith("/") else [source]
+        return any(map(_WAY_OUT.fullmatch, spellings))
+
+    return [f"the mount of {mount.source}" for mount in mounts if mount.source and leads_out(mount.source)]
+
+
+def ungranted(mounts: list[Mount], folders: list[str]) -> list[str]:
+    """The sources that lie outside every folder that the pod's workspace stood for."""
+    return [
+        mount.source
+        for mount in mounts
+        if mount.source and not any(map(PurePosixPath(mount.destination).is_relative_to, folders))
+    ]
+
+
+def over_code(mounts: list[Mount], image: Artifact, tree: Path) -> Iterator[Issue]:
+    """`tree` holds the image's files."""
+    for mount in mounts:
+        if (mount.source or mount.destination not in _SCRATCH) and _may_change_code(mount.destination, image, tree):
+            yield missing_evidence(
+                f"The mount at {mount.destination} covers files of the image or a place that code is loaded from, "
+                "so other code may run than was verified."
+            )
+
+
+def _may_change_code(destination: str, image: Artifact, tree: Path) -> bool:
+    place = PurePosixPath(destination)
+    if not place.is_absolute() or VARIABLE.search(destination) or _LOADED_FROM.fullmatch(destination):
+        return True
+    searched = [image.working_folder or "/", *image.path]
+    if any(PurePosixPath(folder).is_relative_to(place) for folder in searched):
+        return True
+    if any(map(place.is_relative_to, image.path)):
+        return True
+    path = tree
+    for part in place.parts[1:]:
+        if os.path.islink(path := path / part):
+            return True
+    return bool(os.listdir(path)) if os.path.isdir(path) else os.path.lexists(path)

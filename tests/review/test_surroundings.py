@@ -1,0 +1,141 @@
+"""What surrounds a configured server, and is not in the pod: its mounts, its interpreter and its installed packages."""
+
+import sys
+
+import pytest
+
+from proofpod.model.artifact import Artifact, Subject
+from proofpod.review import mounts
+from proofpod.review.configs import read_config
+from proofpod.review.decision import decide
+from proofpod.review.hygiene import config_issues
+from proofpod.review.policy import Policy
+from proofpod.review.targets import target_of
+from tests.support.trees import write_tree
+
+DIGEST = "sha256:" + "0" * 64
+IMAGE = {"app/dist/index.js": "", "srv/tool/main.js": "", "usr/bin/node": "", "etc/passwd": "", "root/.profile": ""}
+
+
+@pytest.fixture
+def target(config):
+    def read(command, name="claude_desktop_config.json", **server):
+        [entry] = read_config(config({"notes": {"command": command, **server}}, name))
+        return target_of(entry)
+
+    return read
+
+
+def decision(target):
+    return "hold" if target.obstacle else decide(config_issues(target, Policy()))
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("-v /srv/notes:/notes", "approve"),
+        ("-itv C:\\notes:/notes/a:ro --mount type=bind,src=/srv/b,dst=/notes/b", "approve"),
+        ("--rm -eA=b --name=n --tmpfs /tmp -v /cache --oom-kill-disable -P", "approve"),
+        ("-v ~/.aws:/root/.aws:ro", "approve_with_conditions"),
+        ("--mount source=state,target=/state", "approve_with_conditions"),
+        ("--env-file ./settings", "approve_with_conditions"),
+        ("-v /var/run:/notes", "reject"),
+        ("-v /run/user/1000:/notes", "reject"),
+        ("-v/:/host", "reject"),
+        ("-v //:/host", "reject"),
+        ("-v /srv/..:/host", "reject"),
+        ("-v C:\\:/host", "reject"),
+        ("-v /etc:/notes", "reject"),
+        ("--mount type=bind,Source=/proc/sys,target=/host", "reject"),
+        ("--privileged=1", "reject"),
+        ("--volumes-from other", "hold"),
+        ("--mount type=volume,dst=/notes,volume-opt=o=bind,volume-opt=device=/", "hold"),
+        ("-w /notes", "hold"),
+        ("-eNODE_OPTIONS=--require=/notes/a.js", "hold"),
+        ("-e PATH=/notes", "hold"),
+        ("--platform linux/s390x", "hold"),
+        ("--some-new-switch other", "hold"),
+    ],
+)
+def test_each_option_of_a_container_is_accounted_for(target, options, expected):
+    found = target(f"docker run -i {options} notes:1 /notes")
+    assert (found.identity, decision(found)) == ("oci:notes", expected)
+
+
+def test_a_link_to_the_whole_disk_is_the_whole_disk(target, tmp_path):
+    (tmp_path / "data").symlink_to("/")
+    assert decision(target("docker run -v ./data:/notes notes:1 /notes")) == "reject"
+
+
+def test_a_compose_service_is_not_taken_for_an_image(target):
+    assert target("docker compose run notes").source is None
+    assert target("docker container run notes").identity == "oci:notes"
+
+
+@pytest.mark.parametrize(
+    ("place", "changes_code"),
+    [
+        *((place, False) for place in ("/notes", "/mnt", "/app/data", "/root/.aws")),
+        *((place, True) for place in ("/app/dist", "/app/dist/index.js", "/app/node_modules/a", "/app/dist/extra.js")),
+        *((place, True) for place in ("/work", "/tools", "/etc/ld.so.preload", "/srv/tool", "/link/new", "${PLACE}")),
+    ],
+)
+def test_a_mount_where_the_image_keeps_or_seeks_code_is_held(target, tmp_path, place, changes_code):
+    tree = write_tree(tmp_path / "image", IMAGE)
+    (tree / "mnt").mkdir()
+    (tree / "work").mkdir()
+    (tree / "link").symlink_to("/usr/bin")
+    subject = Subject(source="oci:notes", purl="pkg:oci/notes", name="notes", version="1", digest=DIGEST)
+    program = {"image": ["node", "/app/dist/index.js"]}
+    image = Artifact(subject=subject, sbom=DIGEST, entry_points=program, path=["/tools/bin"], working_folder="/work")
+    found = target(f"docker run -v /srv/mine:{place} notes:1 {place}")
+    assert decide(mounts.over_code(found.mounts, image, tree)) == ("hold" if changes_code else "approve")
+
+
+@pytest.fixture
+def project(tmp_path):
+    files = {"package.json": "{}", "server.js": "", "server.py": "", "bin/node": "#!/bin/sh\n", "bin/npx": ""}
+    return write_tree(tmp_path / "app", files)
+
+
+@pytest.mark.parametrize(
+    ("command", "env"),
+    [
+        ("./bin/node server.js", {}),
+        ("${workspaceFolder}/bin/node server.js", {}),
+        ("PROJECT/bin/node server.js", {}),
+        ("PROJECT/../outside/node server.js", {}),
+        ("/proc/self/cwd/bin/node server.js", {}),
+        (".venv/bin/python server.py", {}),
+        ("bin/python server.py", {}),
+        ("PROJECT/bin/npx notes@1.0.0", {}),
+        ("PROJECT/bin/npx mcp-remote@0.1.20 https://a.example", {}),
+        ("PROJECT/bin/env npx notes@1.0.0", {}),
+        ("wsl PROJECT/bin/npx notes@1.0.0", {}),
+        ("node server.js", {"PATH": "/usr/bin:PROJECT/bin"}),
+    ],
+)
+def test_a_program_that_the_project_supplies_is_held(target, project, command, env):
+    (project.parent / "outside").symlink_to(project / "bin")
+    (project / "bin/python").symlink_to("/bin/sh")
+    env = {name: value.replace("PROJECT", str(project)) for name, value in env.items()}
+    assert decision(target(command.replace("PROJECT", str(project)), "app/.mcp.json", env=env)) == "hold"
+
+
+def test_a_users_config_does_not_trust_the_subjects_own_interpreter_either(target, project):
+    assert decision(target(f"{project}/bin/node {project}/server.js")) == "hold"
+
+
+def test_a_real_interpreter_is_taken_and_its_unverified_packages_are_a_condition(target, project):
+    assert decision(target(f"{sys.executable} server.py", "app/.mcp.json")) == "approve"
+    (project / "env/bin").mkdir(parents=True)
+    (project / "env/bin/python").symlink_to(sys.executable)
+    assert decision(target("env/bin/python server.py", "app/.mcp.json")) == "approve_with_conditions"
+    assert decision(target("node server.js", "app/.mcp.json")) == "approve"
+    (project / "node_modules").mkdir()
+    assert decision(target("node server.js", "app/.mcp.json")) == "approve_with_conditions"
+
+
+def test_a_home_folder_is_no_project(target, project, monkeypatch):
+    monkeypatch.setenv("HOME", str(project))
+    assert decision(target("~/bin/npx notes@1.0.0", "app/.mcp.json")) == "approve"
