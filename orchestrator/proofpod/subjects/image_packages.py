@@ -8,13 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from proofpod.model.errors import SubjectUnavailableError
-from proofpod.subjects import node, python, trees
+from proofpod.subjects import node, python, rpm, trees
 from proofpod.subjects.installed import Package, label
 
 MAX_PACKAGES = 10_000
 # The second form is that of images with no package manager.
 _DPKG_RECORD = re.compile(r"/var/lib/dpkg/(status|status\.d/[^/]+(?<!\.md5sums))")
 _APK_RECORD = re.compile(r"(/usr)?/lib/apk/db/installed")
+_RPM_RECORD = re.compile(r"/(var/lib|usr/lib/sysimage|usr/share)/rpm/rpmdb\.sqlite")
 _PYTHON_RECORD = re.compile(r".*(\.dist-info/METADATA|\.egg-info(/PKG-INFO)?)")
 
 
@@ -41,10 +42,31 @@ def _recorded(root: Path, entry: trees.Entry, vendor: str) -> Iterator[Package]:
     elif _APK_RECORD.fullmatch(name):
         for fields in _stanzas(trees.read_text(root, Path(entry))):
             yield _system_package("apk", vendor or "alpine", fields.get("P"), fields.get("V"), fields.get("L"))
+    elif _RPM_RECORD.fullmatch(name):
+        yield from _rpm_packages(Path(entry), vendor)
     elif _PYTHON_RECORD.fullmatch(name):
         yield python.package_of(trees.read_text(root, Path(entry)))
     elif entry.name == "package.json" and node.PACKAGE_FOLDER.search(os.path.dirname(name)):
         yield node.package_of(trees.read_table(root, Path(entry)))
+
+
+def _rpm_packages(path: Path, vendor: str) -> list[Package]:
+    """None of a database that is damaged."""
+    try:
+        headers = list(rpm.headers(path))
+    except ValueError:
+        return []
+    return [
+        _system_package("rpm", vendor or "redhat", fields.get("name"), _rpm_version(fields), fields.get("license"))
+        for fields in headers
+        # rpm keeps the keys that it trusts as packages of this name.
+        if fields.get("name") != "gpg-pubkey"
+    ]
+
+
+def _rpm_version(fields: dict[str, str]) -> str:
+    epoch = f"{fields['epoch']}:" if fields.get("epoch", "0") != "0" else ""
+    return f"{epoch}{fields.get('version', '')}-{fields.get('release', '')}"
 
 
 def _system_package(kind: str, vendor: str, name: str | None, version: str | None, terms: str | None = None) -> Package:

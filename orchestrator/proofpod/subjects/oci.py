@@ -28,14 +28,14 @@ from proofpod.subjects.source import Source
 from proofpod.subjects.workbench import work_folder
 
 # Raise it when the same image would give another artifact.
-_FORMAT = 2
+_FORMAT = 3
 _EXPORT_SECONDS = 3600
 _END_OF_TAR = bytes(1024)
 # The pod sets these to its own home and its own authority.
 _OURS = re.compile(r"PATH|HOME|USER|.*(CERT_FILE|CA_CERTS|CA_BUNDLE|CAINFO)")
 _NOTE = (
-    "The bill of materials lists the deb, apk, npm and Python packages that the image records. "
-    "It lacks RPM packages and what is compiled or bundled into a program."
+    "The bill of materials lists the deb, apk, RPM, npm and Python packages that the image records. It lacks those "
+    "of a damaged record or of an RPM database that is not SQLite, and what is compiled or bundled into a program."
 )
 
 
@@ -95,7 +95,7 @@ def _assemble(api: docker.APIClient, name: str, image: dict[str, Any], store: Bl
     env = dict(line.partition("=")[::2] for line in settings.get("Env") or [])
     return Artifact(
         subject=subject,
-        sbom=store.put(bill_of_materials(subject, Installed(short_name, version, Path(), packages=packages))),
+        sbom=store.put(bill_of_materials(subject, Installed(short_name, version, Path(), packages=packages), _NOTE)),
         image=True,
         working_folder=settings.get("WorkingDir") or None,
         entry_points=entry_points,

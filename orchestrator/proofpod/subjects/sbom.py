@@ -21,7 +21,8 @@ def package_url(ecosystem: str, name: str, version: str) -> PackageURL:
     return PackageURL(ecosystem, namespace or None, name or "unnamed", version or None)
 
 
-def bill_of_materials(subject: Subject, installed: Installed) -> bytes:
+def bill_of_materials(subject: Subject, installed: Installed, gaps: str = "") -> bytes:
+    """`gaps` says what it does not list, for a reader who has only this file."""
     digest, own = subject.digest.removeprefix("sha256:"), (installed.name, installed.version)
     root = Component(
         name=subject.name,
@@ -45,6 +46,9 @@ def bill_of_materials(subject: Subject, installed: Installed) -> bytes:
     with warnings.catch_warnings(action="ignore"):  # about a subject with no dependencies
         document = json.loads(JsonV1Dot6(bom).output_as_string())
     del document["metadata"]["timestamp"]
+    if gaps:
+        document["metadata"]["properties"] = [{"name": "proofpod:scope", "value": gaps}]
+        document["compositions"] = [{"aggregate": "incomplete", "assemblies": ["subject"]}]
     return json.dumps(document, indent=1, sort_keys=True).encode()
 
 
