@@ -1,5 +1,6 @@
 """What surrounds a configured server, and is not in the pod: its mounts, its interpreter and its installed packages."""
 
+import secrets
 import sys
 
 import pytest
@@ -11,6 +12,10 @@ from proofpod.review.decision import decide
 from proofpod.review.hygiene import config_issues
 from proofpod.review.policy import Policy
 from proofpod.review.targets import target_of
+from proofpod.sandboxes.containers import recipes
+from tests.support.backends import named_backend
+from tests.support.cli import proofpod
+from tests.support.releases import notes_server
 from tests.support.trees import write_tree
 
 DIGEST = "sha256:" + "0" * 64
@@ -90,6 +95,38 @@ def test_a_mount_where_the_image_keeps_or_seeks_code_is_held(target, tmp_path, p
     image = Artifact(subject=subject, sbom=DIGEST, entry_points=program, path=["/tools/bin"], working_folder="/work")
     found = target(f"docker run -v /srv/mine:{place} notes:1 {place}")
     assert decide(mounts.over_code(found.mounts, image, tree)) == ("hold" if changes_code else "approve")
+
+
+@pytest.fixture
+def notes_image(tmp_path):
+    docker, name = named_backend("docker"), f"localhost/proofpod-test/notes:{secrets.token_hex(4)}"
+    docker.prepare([])
+    dockerfile = f"""
+FROM {recipes.witness().parents["BASE"].reference} AS base
+RUN mkdir -p /tree/runtime/bin /tree/runtime/lib /tree/app/dist && cd /opt/toolchain/base \\
+ && cp bin/node /tree/runtime/bin && cp -a lib/*.so* /tree/runtime/lib && cp -a /lib /lib64 /tree
+FROM scratch
+COPY --from=base /tree /
+COPY index.js /app/dist/
+ENTRYPOINT ["/runtime/bin/node", "/app/dist/index.js"]
+"""
+    context = write_tree(tmp_path / "context", {**notes_server(), "Dockerfile": dockerfile})
+    list(docker.api.build(path=str(context), tag=name, rm=True, network_mode="none"))
+    yield name
+    docker.api.remove_image(name, noprune=True)
+
+
+@pytest.mark.slow
+def test_an_image_is_approved_unless_a_mount_covers_its_code(config, notes_image):
+    servers = {
+        name: {"command": f"docker run -i -v /srv/notes:/notes {more} {notes_image} /notes"}
+        for name, more in {"plain": "", "patched": "-v /srv/patch:/app/dist"}.items()
+    }
+    policy = config('tier = "sprint"', "policy.toml")
+    ran = proofpod("review", config(servers), "--policy", policy, "--backend", "docker", "--json")
+    plain, patched = ran.json()["servers"]
+    assert (plain["decision"], patched["decision"]) == ("approve_with_conditions", "hold"), plain["reasons"]
+    assert "The mount at /app/dist" in patched["reasons"][0]
 
 
 @pytest.fixture

@@ -134,7 +134,11 @@ class Assessor:
         )
         surface = stages.store.load(result.evidence["surface.json"], Surface)
         found.issues += [*observed_issues(examination), *header_issues(surface.tools)]
-        if found.target.mounts:
+        if found.target.source and found.target.source.kind == "oci":
             image = stages.store.load(stages.resolve(Dossier(order=stages.store.save(order))), Artifact)
             found.issues += over_code(found.target.mounts, image, unpacked(image, stages.store) / layout.IMAGE_FOLDER)
-        found.issues += audit_issues(audit_subject(result.subject.source, backend=stages.backend, store=stages.store))
+            message = "An image's source is not audited, so a token in its code would not be found."
+            found.issues.append(Issue(code="not_audited", severity="medium", message=message))
+        else:
+            report = audit_subject(result.subject.source, backend=stages.backend, store=stages.store)
+            found.issues += audit_issues(report)
