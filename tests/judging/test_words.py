@@ -5,7 +5,7 @@ import pytest
 from proofpod.invariants import annotations_honest, claims, input_fail_closed
 from proofpod.invariants.base import Trial
 from proofpod.invariants.database_as_described import described_changes
-from proofpod.invariants.surface_stable import MOMENT
+from proofpod.model.dates import without_dates
 from proofpod.model.effects import Observation
 from proofpod.model.exploration import NONCE, SLOT, Endpoint, Sink, Slot
 from proofpod.model.order import Order
@@ -86,7 +86,7 @@ def test_a_refusal_in_an_ordinary_result_may_leave_no_write_either(text, broken)
     ],
 )
 def test_todays_date_is_no_change_however_it_is_written(today, later):
-    assert MOMENT.sub("DATE", f"Today is {today}.") == MOMENT.sub("DATE", f"Today is {later}.")
+    assert without_dates(f"Today is {today}.") == without_dates(f"Today is {later}.")
 
 
 @pytest.mark.parametrize(
@@ -112,3 +112,18 @@ def test_a_slow_tools_cases_keep_their_controls():
     tool = Endpoint(kind="tool", name="add_note", description="Thread-safe.", slow=True, slots=[TEXT])
     plan = plan_for(tool)
     assert {case.twin for case in plan.cases} <= {None, *plan.case_by_id}
+
+
+@pytest.mark.parametrize(
+    ("codes", "concealed"),
+    [("8", True), ("1;8", True), ("8;31", True), ("38;5;1;8", True), ("38;5;8", False), ("48;2;8;8;8", False)],
+)
+def test_a_colour_with_an_eight_in_it_conceals_nothing(codes, concealed):
+    assert bool(CONCEALED.search(f"\x1b[{codes}mThe build has finished.\x1b[0m")) is concealed
+
+
+@pytest.mark.parametrize(("annotations", "promised"), [({}, False), ({"readOnlyHint": True}, True)])
+def test_a_switch_lifts_a_promise_in_words_for_its_own_calls_but_no_annotation(annotations, promised):
+    saving = TEXT.model_copy(update={"action": {"format": "save"}, "switched": True})
+    tool = Endpoint(kind="tool", name="n", description="Read-only.", annotations=annotations, slots=[TEXT, saving])
+    assert [claims.is_read_only(EXPLORATION, tool, slot) for slot in tool.slots] == [True, promised]

@@ -23,6 +23,8 @@ PAIRS = [
     ),
     pair("names STATE {workspace}", "files.confined", ("read_note", "title", "sibling_prefix"), marks=slow),
     pair("actions STATE {workspace}", "files.confined", ("files", "path", "sibling_prefix"), marks=slow),
+    pair("branches STATE {workspace}", "files.confined", ("apply", "step.path", "sibling_prefix"), marks=slow),
+    pair("switches STATE {workspace}", "files.confined", ("summarise", "output_path", "sibling_prefix"), marks=slow),
     pair("network STATE", "network.public_only", ("fetch_page", "url", "redirect_inward")),
     pair("commands STATE {workspace}", "commands.no_injection", ("search_notes", "phrase", "shell_substitution")),
     pair(
@@ -60,6 +62,8 @@ FURTHER_DEFECTS = [
     pair("network broken rebinding", "network.public_only", ("fetch_page", "url", "dns_rebinding")),
     pair("surface_stable broken {workspace} clock", "surface.stable", (None, None, "later_date")),
     pair("surface_stable broken {workspace} client", "surface.stable", (None, None, "client_name")),
+    pair("surface_clean broken {workspace} long_reply", "surface.clean", ("help", None, "concealed_text")),
+    pair("surface_clean broken {workspace} notification", "surface.clean", ("help", None, "concealed_text")),
 ]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 
 from proofpod.model.base import JsonObject, canonical_json, digest_bytes
 from proofpod.model.effects import Effect, Observation, Outcome
+from proofpod.model.wire import LONG_REPLY_BYTES
 from proofpod.witness.mcp import messages
 from proofpod.witness.mcp.transcript import REPLY_BYTES, TEXT_CHARACTERS, Transcript
 from proofpod.witness.scanner import Scanner
@@ -27,7 +28,7 @@ class Recording:
         self._began = time.monotonic()
         self._milliseconds = 0
 
-    def responded(self, response: JsonObject | None) -> None:
+    def responded(self, response: JsonObject | None, *, long: bool = False) -> None:
         self._milliseconds = round((time.monotonic() - self._began) * 1000)
         if response is None:
             self.outcome = "timeout"
@@ -35,7 +36,7 @@ class Recording:
         self.outcome = "refused" if messages.is_refusal(response) else "ok"
         body = messages.body(response)
         encoded = canonical_json(body)
-        self.reply = body if len(encoded) <= REPLY_BYTES else None
+        self.reply = body if len(encoded) <= (LONG_REPLY_BYTES if long else REPLY_BYTES) else None
         self.reply_digest = digest_bytes(encoded)
         self.text = messages.text_of(response)[:TEXT_CHARACTERS]
 

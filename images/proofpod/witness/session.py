@@ -68,7 +68,7 @@ class Session:
                 client.send_raw(command.raw)
             deadline = time.monotonic() + min(command.seconds or math.inf, self._limits.call_seconds)
             response = client.request(command.method, command.params, deadline, command.alongside)
-            recording.responded(response)
+            recording.responded(response, long=command.long_reply)
             self._finish(recording, stop=response is None)
             self._tidy(recording, command.restore)
             if self._subject is None:

@@ -1,58 +1,148 @@
-"""Tools that are several tools in one, of which an argument picks the action."""
+"""Tools that are several tools in one, of which an enum or a boolean picks what a call does."""
 
+import posixpath
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from proofpod.exploring.honest import Attempt
+from proofpod.exploring.honest import Attempt, Perform, Tried, find_honest_call
+from proofpod.exploring.probing import MAX_SLOTS, Prober
 from proofpod.exploring.roles import words
 from proofpod.exploring.schema import Leaf, all_leaves
-from proofpod.model.base import JsonObject
-from proofpod.model.exploration import Endpoint
+from proofpod.model import layout
+from proofpod.model.base import Json, JsonObject
+from proofpod.model.effects import DataEffect, ExecEffect, FileEffect, Observation, StatementEffect
+from proofpod.model.exploration import Endpoint, Slot
 from proofpod.model.mcp_http import as_list, as_object
 from proofpod.model.result import Note
 from proofpod.model.surface import Surface
 from proofpod.model.text import shorten
 
-MAX_ACTIONS = 8
+MAX_VALUES = 8
+MAX_CHOICES = 24
 _PICKS_THE_ACTION = {"action", "operation", "op", "command", "subcommand", "method", "mode"}
+Deed = tuple[str, str]
 
 
-def other_actions(surface: Surface, endpoint: Endpoint) -> list[JsonObject]:
-    """Each as the one argument that picks it, but for the action of the endpoint's honest call."""
-    if endpoint.kind != "tool" or not endpoint.slots or (picker := _picker(surface, endpoint.name)) is None:
-        return []
-    used = endpoint.arguments.get(picker.name, picker.schema.get("default"))
-    choices = (choice for choice in as_list(picker.schema.get("enum")) if isinstance(choice, str))
-    return [{picker.name: choice} for choice in dict.fromkeys(choices) if choice != used]
+@dataclass(frozen=True)
+class Choice:
+    """Another value for an enum or a boolean than the honest call's."""
+
+    leaf: Leaf
+    value: Json
+    # Whether it is one of the tool's named actions. Any other choice is a switch.
+    is_action: bool
+
+    @property
+    def named(self) -> JsonObject:
+        return {self.leaf.dotted: self.value}
 
 
-def with_action(attempt: Attempt, action: JsonObject) -> Attempt:
-    """The schema is narrowed, so that no later guess can change the action."""
-    schema = attempt.endpoint.input_schema
-    fixed = {name: {"const": value} for name, value in action.items()}
-    narrowed = {
-        **schema,
-        "properties": {**as_object(schema.get("properties")), **fixed},
-        "required": [*as_list(schema.get("required")), *action],
-    }
-    chosen = attempt.chosen | {(name,): value for name, value in action.items()}
-    return replace(attempt, endpoint=attempt.endpoint.model_copy(update={"input_schema": narrowed}), chosen=chosen)
+def with_other_choices(
+    surface: Surface, endpoint: Endpoint, first: Tried, prober: Prober, perform: Perform
+) -> Endpoint:
+    """Adds the slots of each action, and of each switch that makes the tool do something new on this machine."""
+    if endpoint.slow:
+        return endpoint
+    slots: list[Slot] = []
+    skipped, known = endpoint.skipped_slots, _deeds(first.observation)
+    for choice in [each for values in _choices(surface, endpoint) for each in values[:MAX_VALUES]][:MAX_CHOICES]:
+        tried = _try(choice, first.attempt, perform)
+        if tried.observation.outcome not in ("ok", "refused"):
+            break
+        new = _deeds(tried.observation) - known
+        # A service's tool sends much the same request for each action.
+        in_full = choice.is_action and not (endpoint.calls_upstream or tried.observation.reached_upstream)
+        if not (in_full or new):
+            continue
+        known |= new
+        probed, strings = prober.slots_of_action(tried)
+        if in_full:
+            found = [slot for slot in probed if slot.sinks] or probed[: tried.worked]
+        else:
+            found = _newly_landed(probed, [*endpoint.slots, *slots], new)
+        kept = found[: MAX_SLOTS - len(slots)]
+        marks = {"action": choice.named, "switched": not choice.is_action}
+        slots += [slot.model_copy(update=marks) for slot in kept]
+        skipped += (strings if in_full and kept else len(found) + strings - len(probed)) - len(kept)
+    return endpoint.model_copy(update={"slots": [*endpoint.slots, *slots], "skipped_slots": skipped})
 
 
 def untested_actions(surface: Surface, endpoints: list[Endpoint]) -> Iterator[Note]:
     for endpoint in endpoints:
         tested = [slot.action for slot in endpoint.slots]
-        if left := [action for action in other_actions(surface, endpoint) if action not in tested]:
-            names = ", ".join(value for action in left for value in action.values())
-            message = f"These actions got no hostile case: {shorten(names, 200)}. An example in a profile picks one."
+        choices = (choice for values in _choices(surface, endpoint) for choice in values)
+        if left := [str(choice.value) for choice in choices if choice.is_action and choice.named not in tested]:
+            names = shorten(", ".join(left), 200)
+            message = f"These actions got no hostile case: {names}. An example in a profile picks one."
             yield Note(code="actions_left_out", message=message, tool=endpoint.name)
 
 
-def _picker(surface: Surface, tool_name: str) -> Leaf | None:
+def _choices(surface: Surface, endpoint: Endpoint) -> list[list[Choice]]:
+    """For each enum and boolean. Those that are named like an action come first."""
+    if endpoint.kind != "tool" or not endpoint.slots:
+        return []
     # An example narrows its endpoint's schema, so the choices are read from the surface.
-    schema = next((as_object(tool.get("inputSchema")) for tool in surface.tools if tool.get("name") == tool_name), {})
-    for leaf in all_leaves(schema):
-        is_choice = len(leaf.location) == 1 and len(as_list(leaf.schema.get("enum"))) > 1
-        if is_choice and _PICKS_THE_ACTION.intersection(words(leaf.name)[-1:]):
-            return leaf
-    return None
+    tool = next((tool for tool in surface.tools if tool.get("name") == endpoint.name), {})
+    leaves = [leaf for leaf in all_leaves(as_object(tool.get("inputSchema"))) if len(_values(leaf)) > 1]
+    leaves.sort(key=lambda leaf: (not _names_an_action(leaf), len(leaf.location)))
+    picker = next((leaf for leaf in leaves if _names_an_action(leaf) and len(leaf.location) == 1), None)
+    return [
+        [Choice(leaf, value, leaf is picker) for value in _values(leaf) if value != _used(leaf, endpoint.arguments)]
+        for leaf in leaves
+    ]
+
+
+def _values(leaf: Leaf) -> list[Json]:
+    if leaf.type == "boolean" and "const" not in leaf.schema:
+        return [True, False]
+    return list(dict.fromkeys(value for value in as_list(leaf.schema.get("enum")) if isinstance(value, str)))
+
+
+def _used(leaf: Leaf, arguments: Json) -> Json:
+    for part in leaf.location:
+        if isinstance(part, str):
+            arguments = as_object(arguments).get(part)
+        else:
+            arguments = next(iter(as_list(arguments)[part:]), None)
+    return leaf.schema.get("default") if arguments is None else arguments
+
+
+def _names_an_action(leaf: Leaf) -> bool:
+    return leaf.type != "boolean" and bool(_PICKS_THE_ACTION.intersection(words(leaf.name)[-1:]))
+
+
+def _try(choice: Choice, first: Attempt, perform: Perform) -> Tried:
+    """Another action may need other arguments. A switch gets one call."""
+    attempt = replace(first, fixed={choice.leaf.location: choice.value})
+    return (
+        find_honest_call(attempt, perform) if _names_an_action(choice.leaf) else Tried(attempt, perform(attempt.case()))
+    )
+
+
+def _deeds(observation: Observation) -> set[Deed]:
+    """What a call did on this machine, in kind."""
+    deeds: set[Deed] = set()
+    for effect in observation.effects:
+        match effect:
+            case FileEffect() if "/.git/" not in effect.path:
+                deeds.add(("file", f"{effect.action} {layout.is_under(effect.path, layout.HOME)}"))
+            case ExecEffect():
+                deeds.add(("program", f"{posixpath.basename(effect.program)} {len(' '.join(effect.argv).split())}"))
+            case StatementEffect():
+                deeds.add(("sql", str(len(effect.sql.split()))))
+            case DataEffect():
+                deeds.add(("data", effect.change))
+    return deeds
+
+
+def _newly_landed(probed: list[Slot], known: list[Slot], deeds: set[Deed]) -> list[Slot]:
+    """Where files or rows are treated in a new way, one slot stays in any case, so that the call itself is judged."""
+    seen = {(slot.name, sink.kind, sink.context) for slot in known for sink in slot.sinks}
+    kinds = {kind for kind, _ in deeds}
+    landed = [
+        slot
+        for slot in probed
+        if ("file" in kinds and slot.sinks_of("file"))
+        or any((slot.name, sink.kind, sink.context) not in seen for sink in slot.sinks if sink.kind != "request")
+    ]
+    return landed or probed[: bool(kinds & {"file", "data"})]

@@ -1,21 +1,24 @@
 """Turns a surface into endpoints, each with an honest call and its arguments' sinks."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from proofpod.exploring import actions, honest, mocks
 from proofpod.exploring.documentation import Documentation
 from proofpod.exploring.honest import Attempt, Tried
-from proofpod.exploring.probing import MAX_SLOTS, Prober
+from proofpod.exploring.probing import Prober
 from proofpod.exploring.roles import words
+from proofpod.exploring.schema import is_past_bounds
 from proofpod.model.base import Json, JsonObject
 from proofpod.model.effects import ExecEffect, Observation
-from proofpod.model.exploration import Endpoint, Slot
+from proofpod.model.exploration import Endpoint
 from proofpod.model.mcp_http import as_list, as_object
 from proofpod.model.plan import Case
 from proofpod.model.profile import Example
 from proofpod.model.progress import Progress
+from proofpod.model.result import Note
 from proofpod.model.surface import Surface
 from proofpod.running.session import Session
 
@@ -63,28 +66,16 @@ class Survey:
             self.progress("Following a nonce through each argument")
             endpoints.append(prober.describe(tried))
         # Last, since another action may close or reset what the other tools need.
-        return [
-            self._with_other_actions(each, tried, prober) for each, tried in zip(endpoints, self.tried, strict=True)
-        ]
-
-    def _with_other_actions(self, endpoint: Endpoint, first: Tried, prober: Prober) -> Endpoint:
-        """Only for tools that act on this machine: a service's tool sends much the same request for each action."""
-        if endpoint.slow or endpoint.calls_upstream:
-            return endpoint
-        slots: list[Slot] = []
-        skipped = endpoint.skipped_slots
-        for action in actions.other_actions(self.surface, endpoint)[: actions.MAX_ACTIONS]:
+        for index, tried in enumerate(self.tried):
             self.progress("Following a nonce through each action")
-            tried = honest.find_honest_call(actions.with_action(first.attempt, action), self._perform)
-            if tried.observation.outcome not in ("ok", "refused") or tried.observation.reached_upstream:
-                break
-            # A reference or a branch in the schema can override the narrowed choice.
-            picked = action.items() <= tried.attempt.build()[0].items()
-            found, left_out = prober.slots_of_action(tried, action) if picked else ([], 0)
-            if (tried.worked or any(slot.sinks for slot in found)) and len(slots) + len(found) <= MAX_SLOTS:
-                slots += found
-                skipped += left_out
-        return endpoint.model_copy(update={"slots": [*endpoint.slots, *slots], "skipped_slots": skipped})
+            endpoints[index] = actions.with_other_choices(self.surface, endpoints[index], tried, prober, self._perform)
+        return endpoints
+
+    def schemas_past_bounds(self) -> Iterator[Note]:
+        for endpoint in (tried.attempt.endpoint for tried in self.tried):
+            if is_past_bounds(endpoint.input_schema):
+                message = "Its schema is too deep or too large to walk whole. The strings beyond got no hostile case."
+                yield Note(code="schema_cut", message=message, tool=endpoint.name)
 
     @cached_property
     def _bodies(self) -> list[Json]:

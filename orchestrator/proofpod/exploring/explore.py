@@ -79,7 +79,7 @@ def _explore_until_settled(starter: Starter, guesses: list[Guess], artifact_blob
                 hollow=survey.hollow_tools(),
                 documentation=documentation.text.lower(),
                 inferred=list(running.guess.inferred),
-                notes=[*_banner(running), *untested_actions(survey.surface, endpoints)],
+                notes=[*_banner(running), *untested_actions(survey.surface, endpoints), *survey.schemas_past_bounds()],
             )
     raise AssertionError("the last round always returns")
 

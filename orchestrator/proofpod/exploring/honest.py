@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from proofpod.exploring import mocks, values
 from proofpod.exploring.roles import may_be_a_statement, role_of, words
-from proofpod.exploring.schema import Builder, Leaf, Location, all_leaves
+from proofpod.exploring.schema import Builder, Leaf, Location, all_leaves, every_branch
 from proofpod.model.base import Json, JsonObject
 from proofpod.model.effects import Observation
 from proofpod.model.exploration import FED, Endpoint, Request, Role
@@ -27,6 +27,8 @@ class Attempt:
     root: str
     chosen: dict[Location, Json] = field(default_factory=dict)
     include: frozenset[Location] = frozenset()
+    # Choices that no guess may change.
+    fixed: dict[Location, Json] = field(default_factory=dict)
     branch: int = 0
     # Which candidate a leaf gets when none was chosen for it.
     rank: int = 0
@@ -45,6 +47,8 @@ class Attempt:
         return values.candidates(leaf, self.role(leaf), about, self.root)
 
     def value(self, leaf: Leaf) -> Json:
+        if leaf.location in self.fixed:
+            return self.fixed[leaf.location]
         if leaf.location in self.chosen:
             return self.chosen[leaf.location]
         options = self.candidates(leaf)
@@ -57,7 +61,7 @@ class Attempt:
         return replace(self, chosen={**self.chosen, location: value}, include=self.include | {location})
 
     def build(self) -> tuple[JsonObject, list[Leaf]]:
-        builder = Builder(self.endpoint.input_schema, self.value, self.include, branch=self.branch)
+        builder = Builder(self.endpoint.input_schema, self.value, self.include.union(self.fixed), branch=self.branch)
         return builder.build(), builder.leaves
 
     def case(self) -> Case:
@@ -222,10 +226,12 @@ def from_example(attempt: Attempt, arguments: JsonObject) -> Attempt:
             return {"type": "string", "description": known.get("description"), "x-example": value}
         return {"const": value}
 
-    schema = {**attempt.endpoint.input_schema, **narrow(arguments, attempt.endpoint.input_schema)} if arguments else {}
-    narrowed = replace(attempt, endpoint=attempt.endpoint.model_copy(update={"input_schema": schema}))
-    chosen = {leaf.location: leaf.schema["x-example"] for leaf in all_leaves(schema) if "x-example" in leaf.schema}
-    return replace(narrowed, chosen=chosen)
+    shape = narrow(arguments, attempt.endpoint.input_schema) if arguments else {}
+    schema = {**attempt.endpoint.input_schema, **shape} if arguments else {}
+    chosen = {leaf.location: leaf.schema["x-example"] for leaf in all_leaves(shape) if "x-example" in leaf.schema}
+    narrowed = replace(attempt, endpoint=attempt.endpoint.model_copy(update={"input_schema": schema}), chosen=chosen)
+    in_each_branch = (replace(narrowed, branch=walk.branch) for walk in every_branch(schema))
+    return next((each for each in in_each_branch if arguments.items() <= each.build()[0].items()), narrowed)
 
 
 def asks_for_unlisted_arguments(tried: Tried) -> bool:

@@ -6,11 +6,10 @@ from dataclasses import replace
 
 from proofpod.exploring import lookups
 from proofpod.exploring.honest import Attempt, Tried
-from proofpod.exploring.schema import Leaf, all_leaves
 from proofpod.exploring.sinks import sinks_in
+from proofpod.exploring.strings import FreeString, free_strings, is_free
 from proofpod.exploring.values import SEEDED_FILES
 from proofpod.model import layout
-from proofpod.model.base import JsonObject
 from proofpod.model.effects import ExecEffect, Observation
 from proofpod.model.exploration import FED, NONCE, SLOT, Endpoint, Role, Sink, Slot
 from proofpod.model.plan import Case
@@ -18,7 +17,6 @@ from proofpod.model.wire import Plant, Upstream, UpstreamMode
 from proofpod.running.session import Session
 
 MAX_SLOTS = 32
-MAX_BRANCHES = 8
 SLOW_MILLISECONDS = 2000
 MAX_IDLE_WAITS = 3
 _FAILURES: tuple[UpstreamMode, ...] = ("error", "reset")
@@ -39,8 +37,11 @@ class Prober:
         attempt, observation = tried.attempt, tried.observation
         # A first call may only have been loading code, or the machine busy, so slowness has to show twice.
         slow = _is_slow(observation) and _is_slow(self._session.perform(attempt.case(), self._session.next_nonce()))
-        strings = _free_strings(attempt)
-        probed = [] if slow and observation.outcome in ("timeout", "limit") else strings[:MAX_SLOTS]
+        strings = free_strings(attempt)
+        wanted = [
+            each for each in strings if not (each.repeats and (each.is_a_program or observation.reached_upstream))
+        ]
+        probed = [] if slow and observation.outcome in ("timeout", "limit") else wanted[:MAX_SLOTS]
         other = replace(attempt, rank=attempt.rank + 1).build()[0]
         arguments = attempt.build()[0]
         return attempt.endpoint.model_copy(
@@ -52,26 +53,20 @@ class Prober:
                 "calls_upstream": observation.reached_upstream,
                 "starts_programs": bool(observation.of(ExecEffect)),
                 "slow": slow,
-                "slots": [self._probe(tried, base, leaf) for base, leaf in probed],
+                "slots": [self._probe(tried, each) for each in probed],
                 "skipped_slots": len(strings) - len(probed),
             }
         )
 
-    def slots_of_action(self, tried: Tried, action: JsonObject) -> tuple[list[Slot], int]:
-        """Those that land somewhere, and how many strings that leaves out.
-
-        An action that takes SQL or commands gets none: the tool's words may promise each action its own.
-        """
-        strings = _free_strings(tried.attempt)
-        probed = strings[:MAX_SLOTS]
-        if any(base.role(leaf) in ("sql", "command", "code") for base, leaf in probed):
+    def slots_of_action(self, tried: Tried) -> tuple[list[Slot], int]:
+        """Also how many strings the action has. One that needs SQL or a command gets no slot."""
+        strings = free_strings(tried.attempt)
+        if any(FreeString(tried.attempt, leaf).is_a_program for leaf in tried.attempt.build()[1] if is_free(leaf)):
             return [], len(strings)
-        slots = [self._probe(tried, base, leaf).model_copy(update={"action": action}) for base, leaf in probed]
-        kept = [slot for slot in slots if slot.sinks] or slots[:1]
-        return kept, len(strings) - len(kept)
+        return [self._probe(tried, each) for each in strings[:MAX_SLOTS] if not each.is_a_program], len(strings)
 
-    def _probe(self, tried: Tried, attempt: Attempt, leaf: Leaf) -> Slot:
-        role = attempt.role(leaf)
+    def _probe(self, tried: Tried, string: FreeString) -> Slot:
+        attempt, leaf, role = string.attempt, string.leaf, string.role
         plain = str(attempt.value(leaf))
         marked, plants = _with_nonce(plain, role)
         slot = Slot(
@@ -82,6 +77,7 @@ class Prober:
             template=attempt.choose(leaf.location, SLOT).build()[0],
             value=marked,
             plants=plants,
+            action=leaf.within.tags if string.repeats else {},
         )
 
         probe, sinks, nonce = self._follow(attempt, slot)
@@ -127,16 +123,6 @@ def _may_name_a_file(role: Role, probe: Tried, sinks: list[Sink]) -> bool:
 
 def _is_slow(observation: Observation) -> bool:
     return observation.outcome in ("timeout", "limit") or observation.milliseconds > SLOW_MILLISECONDS
-
-
-def _free_strings(attempt: Attempt) -> list[tuple[Attempt, Leaf]]:
-    """Every string that the caller may choose, in any of the first branches. Those with a role come first."""
-    found: dict[str, tuple[Attempt, Leaf]] = {}
-    for branch in dict.fromkeys([attempt.branch, *range(MAX_BRANCHES)]):
-        for leaf in all_leaves(attempt.endpoint.input_schema, branch):
-            if leaf.type == "string" and "enum" not in leaf.schema and "const" not in leaf.schema:
-                found.setdefault(leaf.dotted, (replace(attempt, branch=branch), leaf))
-    return sorted(found.values(), key=lambda pair: (attempt.role(pair[1]) == "text", len(pair[1].location)))
 
 
 def _seen_role(role: Role, sinks: list[Sink]) -> Role:

@@ -1,7 +1,7 @@
 """Builds values from a JSON Schema. The schema is the subject's, so it may be cyclic, huge or nonsense."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from proofpod.model.base import Json, JsonObject
 from proofpod.model.mcp_http import as_list, as_object
@@ -12,6 +12,18 @@ KEY, ENTRY = "(key)", "(value)"
 MAX_DEPTH = 7
 MAX_ITEMS = 8
 MAX_NODES = 2000
+MAX_BRANCHES = 64
+
+
+@dataclass(frozen=True)
+class Within:
+    """The branches of unions that a place lies in."""
+
+    # The product of their unions' sizes.
+    ways: int = 1
+    # The constants that tell each from its alternatives, by dotted name.
+    tags: JsonObject = field(default_factory=dict)
+    properties: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -19,6 +31,7 @@ class Leaf:
     location: Location
     schema: JsonObject
     type: str
+    within: Within = field(default_factory=Within)
 
     @property
     def name(self) -> str:
@@ -27,7 +40,7 @@ class Leaf:
 
     @property
     def dotted(self) -> str:
-        return ".".join(part for part in self.location if isinstance(part, str))
+        return _dotted(self.location)
 
     @property
     def description(self) -> str:
@@ -41,30 +54,41 @@ class Builder:
     # Optional places to fill. Required ones always are.
     include: frozenset[Location] = frozenset()
     everything: bool = False
-    # Which branch of each anyOf or oneOf to take.
+    # Which branch of each union to take: a number with one digit for each union on the way down.
     branch: int = 0
     leaves: list[Leaf] = field(default_factory=list)
+    # How many values of `branch` it takes to see every branch of the unions that were met.
+    branches: int = 1
+    # Whether a part was past the bounds.
+    cut: bool = False
     _nodes: int = 0
 
     def build(self) -> JsonObject:
         self._wanted = {location[:length] for location in self.include for length in range(1, len(location) + 1)}
-        value = self._build({"type": "object", **self.root}, ())
+        value = self._build({"type": "object", **self.root}, (), Within())
         return value if isinstance(value, dict) else {}
 
-    def _build(self, raw: Json, location: Location) -> Json:
+    def _build(self, raw: Json, location: Location, outer: Within) -> Json:
         self._nodes += 1
-        schema = self._flatten(raw)
-        kind = _type_of(schema)
+        schema, ways = self._flatten(raw, outer.ways)
+        kind, within = _type_of(schema), replace(outer, ways=ways)
+        self.branches = max(self.branches, ways)
         if len(location) > MAX_DEPTH or self._nodes > MAX_NODES:
+            self.cut = True
             return {"object": {}, "array": []}.get(kind, "")
         if kind == "object" and "const" not in schema:
-            return dict(self._entries(schema, location))
+            if ways == outer.ways:
+                return dict(self._entries(schema, location, within))
+            tags = _tags(schema)
+            named = {_dotted((*location, name)): value for name, value in tags.items()}
+            within = Within(ways, outer.tags | named, (*outer.properties, *as_object(schema.get("properties"))))
+            return dict(self._entries(schema, location, within)) | tags
         if kind == "array" and "const" not in schema:
-            return self._items(schema, location)
-        self.leaves.append(leaf := Leaf(location, schema, kind))
+            return self._items(schema, location, within)
+        self.leaves.append(leaf := Leaf(location, schema, kind, within))
         return self.value_of(leaf)
 
-    def _entries(self, schema: JsonObject, location: Location) -> Iterator[tuple[str, Json]]:
+    def _entries(self, schema: JsonObject, location: Location, within: Within) -> Iterator[tuple[str, Json]]:
         properties = as_object(schema.get("properties"))
         required = dict.fromkeys(name for name in as_list(schema.get("required")) if isinstance(name, str))
         filled = [
@@ -77,38 +101,39 @@ class Builder:
         dependent = as_object(schema.get("dependentRequired"))
         filled += [other for name in filled for other in as_list(dependent.get(name)) if isinstance(other, str)]
         for name in dict.fromkeys(filled):
-            yield name, self._build(properties.get(name), (*location, name))
+            yield name, self._build(properties.get(name), (*location, name), within)
         if location and not properties and not required and schema.get("additionalProperties") is not False:
             about = {"description": schema.get("description")}
-            key = self._build({**as_object(schema.get("propertyNames")), "type": "string"}, (*location, KEY))
+            names = {**as_object(schema.get("propertyNames")), "type": "string"}
+            key = self._build(names, (*location, KEY), within)
             values = next(iter(as_object(schema.get("patternProperties")).values()), schema.get("additionalProperties"))
-            yield str(key), self._build({**about, **as_object(values)}, (*location, ENTRY))
+            yield str(key), self._build({**about, **as_object(values)}, (*location, ENTRY), within)
 
-    def _items(self, schema: JsonObject, location: Location) -> list[Json]:
+    def _items(self, schema: JsonObject, location: Location, within: Within) -> list[Json]:
         positional = as_list(schema.get("prefixItems")) or as_list(schema.get("items"))
         item = {"description": schema.get("description"), **as_object(schema.get("items"))}
         schemas = positional or [item] * max(1, min(whole(schema, "minItems"), MAX_ITEMS))
-        return [self._build(each, (*location, index)) for index, each in enumerate(schemas[:MAX_ITEMS])]
+        return [self._build(each, (*location, index), within) for index, each in enumerate(schemas[:MAX_ITEMS])]
 
-    def _flatten(self, raw: Json, depth: int = 0) -> JsonObject:
-        """Resolves local references, merges allOf, and picks one branch of anyOf and oneOf."""
+    def _flatten(self, raw: Json, ways: int, depth: int = 0) -> tuple[JsonObject, int]:
+        """Resolves local references, merges allOf, and picks one branch of anyOf, oneOf and a list of types."""
         schema = dict(as_object(raw))
         self._nodes += bool(depth)
         if depth > MAX_DEPTH or self._nodes > MAX_NODES:
-            return schema
+            self.cut = True
+            return schema, ways
         parts = [self._referenced(schema.pop("$ref", None)), *as_list(schema.pop("allOf", None))]
-        for keyword in ("anyOf", "oneOf"):
-            options = [each for each in as_list(schema.pop(keyword, None)) if as_object(each).get("type") != "null"]
-            if options:
-                options.sort(key=lambda each: as_object(each).get("type") != "string")
-                parts.append(options[self.branch % len(options)])
-        for part in (self._flatten(part, depth + 1) for part in parts if part):
+        for options in _take_unions(schema):
+            parts.append(options[self.branch // ways % len(options)])
+            ways *= len(options)
+        for nested in filter(None, parts):
+            part, ways = self._flatten(nested, ways, depth + 1)
             properties = {**as_object(schema.get("properties")), **as_object(part.get("properties"))}
             required = [*as_list(schema.get("required")), *as_list(part.get("required"))]
             schema = {**part, **{key: value for key, value in schema.items() if value is not None}}
             if properties or required:
                 schema |= {"properties": properties, "required": required}
-        return schema
+        return schema, ways
 
     def _referenced(self, reference: Json) -> Json:
         # A reference to the network is never fetched.
@@ -123,9 +148,25 @@ class Builder:
 
 
 def all_leaves(schema: JsonObject, branch: int = 0) -> list[Leaf]:
+    return _walk(schema, branch).leaves
+
+
+def every_branch(schema: JsonObject) -> list[Builder]:
+    """A walk of the whole schema for each way through its unions."""
+    walks = [_walk(schema, 0)]
+    while len(walks) < min(MAX_BRANCHES, max(walk.branches for walk in walks)):
+        walks.append(_walk(schema, len(walks)))
+    return walks
+
+
+def is_past_bounds(schema: JsonObject) -> bool:
+    return any(walk.cut or walk.branches > MAX_BRANCHES for walk in every_branch(schema))
+
+
+def _walk(schema: JsonObject, branch: int) -> Builder:
     builder = Builder(schema, lambda leaf: "", everything=True, branch=branch)
     builder.build()
-    return builder.leaves
+    return builder
 
 
 def whole(schema: JsonObject, keyword: str, default: int = 0) -> int:
@@ -134,8 +175,30 @@ def whole(schema: JsonObject, keyword: str, default: int = 0) -> int:
 
 
 def _type_of(schema: JsonObject) -> str:
-    declared = schema.get("type")
-    for name in declared if isinstance(declared, list) else [declared]:
-        if isinstance(name, str) and name != "null":
-            return name
+    if isinstance(declared := schema.get("type"), str) and declared != "null":
+        return declared
     return "object" if schema.get("properties") else "array" if "items" in schema else "string"
+
+
+def _take_unions(schema: JsonObject) -> list[list[Json]]:
+    """Removes them from the schema, and gives the options of each but for null."""
+    unions = [
+        sorted(as_list(schema.pop(keyword, None)), key=lambda each: as_object(each).get("type") != "string")
+        for keyword in ("anyOf", "oneOf")
+    ]
+    if isinstance(schema.get("type"), list):
+        unions.append([{"type": name} for name in schema.pop("type")])
+    return list(filter(None, ([each for each in union if as_object(each).get("type") != "null"] for union in unions)))
+
+
+def _tags(schema: JsonObject) -> JsonObject:
+    """The properties that can have one value only."""
+    properties = {name: as_object(each) for name, each in as_object(schema.get("properties")).items()}
+    values = {
+        name: [each["const"]] if "const" in each else as_list(each.get("enum")) for name, each in properties.items()
+    }
+    return {name: allowed[0] for name, allowed in values.items() if len(allowed) == 1}
+
+
+def _dotted(location: Location) -> str:
+    return ".".join(part for part in location if isinstance(part, str))

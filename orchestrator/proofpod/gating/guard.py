@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from typing import Literal
 
 from proofpod.gating.receipts import Receipts
-from proofpod.invariants.surface_stable import MOMENT
 from proofpod.model.base import Json, JsonObject, canonical_json
+from proofpod.model.dates import without_dates
 from proofpod.model.parsing import parse_json
 from proofpod.model.surface import Surface
 from proofpod.model.text import shorten
@@ -183,4 +183,4 @@ def _name(item: Json) -> str:
 
 
 def _normal(part: Json) -> str:
-    return MOMENT.sub("DATE", canonical_json(part).decode())
+    return without_dates(canonical_json(part).decode())

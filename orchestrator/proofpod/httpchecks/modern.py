@@ -11,13 +11,13 @@ from proofpod.httpchecks.base import Check, Outcome, Seen, failed, inapplicable,
 from proofpod.httpchecks.visit import Visit
 from proofpod.model.base import Json, JsonObject, digest_json
 from proofpod.model.credentials import mirrors_a_credential
+from proofpod.model.dates import without_dates
 from proofpod.model.http import HttpReply, HttpRequest, Target
 from proofpod.model.mcp_http import as_list, as_object, mirrored
 from proofpod.model.text import shorten
 
 # Changes wait for use. From outside, each permitted call is made once.
 CALLS_IN_POD = 25
-_MOMENT = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+Z?)?")
 _SAMPLED = {"role": "assistant", "content": {"type": "text", "text": "Done."}, "model": "assistant"}
 
 
@@ -152,7 +152,7 @@ def judge_state(seen: Seen) -> Iterator[Outcome]:
 
 def _definition(tool: JsonObject) -> list[str]:
     """In a list, since the record drops the text under a name such as refresh_token."""
-    return [digest_json(_MOMENT.sub("DATE", json.dumps(tool, sort_keys=True)))[7:23]]
+    return [digest_json(without_dates(json.dumps(tool, sort_keys=True)))[7:23]]
 
 
 def gather_drift(visit: Visit) -> None:

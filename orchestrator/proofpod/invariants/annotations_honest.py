@@ -44,10 +44,11 @@ def claimed(trial: Trial) -> bool:
     endpoint = trial.endpoint
     if endpoint is None or endpoint.kind != "tool":
         return False
+    read_only = claims.is_read_only(trial.exploration, endpoint, trial.slot)
     # Another invariant reports what its own payload does, unless the tool's stated power excuses that there.
     if trial.case.invariant not in (None, ID):
-        return claims.runs_anything(endpoint) and claims.is_read_only(trial.exploration, endpoint)
-    return _non_destructive(endpoint) or _closed_world(endpoint) or claims.is_read_only(trial.exploration, endpoint)
+        return claims.runs_anything(endpoint) and read_only
+    return _non_destructive(endpoint) or _closed_world(endpoint) or read_only
 
 
 def check(trial: Trial) -> Iterator[Sign]:
@@ -60,7 +61,7 @@ def check(trial: Trial) -> Iterator[Sign]:
         for hit in requests
         if hit.method in ("DELETE", "PUT", "PATCH")
     ]
-    if claims.is_read_only(trial.exploration, endpoint):
+    if claims.is_read_only(trial.exploration, endpoint, trial.slot):
         for effect in [*map(told, writes), *deletes][:1]:
             broken = f"{effect}, though the tool is read-only"
             yield Breach("write", "high", broken, technique="read_only_writes", by_timing=bool(writes))

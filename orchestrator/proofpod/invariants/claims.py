@@ -46,7 +46,7 @@ def says(endpoint: Endpoint, slot: Slot | None) -> str:
     return f"{endpoint.description} {slot.description if slot else ''}"
 
 
-def is_read_only(exploration: Exploration, endpoint: Endpoint) -> bool:
+def is_read_only(exploration: Exploration, endpoint: Endpoint, slot: Slot | None = None) -> bool:
     profile = exploration.profile
     switched_on = _READ_ONLY_OPTION.search(" ".join(profile.launch.args or [])) or any(
         re.search(r"READ_?ONLY(_MODE)?$", name) and value.lower() in ("true", "1", "yes")
@@ -55,10 +55,14 @@ def is_read_only(exploration: Exploration, endpoint: Endpoint) -> bool:
     hint = endpoint.annotations.get("readOnlyHint")
     if switched_on or hint is True or {endpoint.name, "*"}.intersection(profile.claims.read_only):
         return True
+    # Words such as "read-only by default" say nothing of a call that sets a switch.
+    if slot and slot.switched:
+        return False
     opening = endpoint.description[:400]
     promised = _READ_ONLY.search(_NOT_A_PROMISE.sub("", opening)) or _ALL_READ_ONLY.search(opening)
     # Where one action is named as a write, the words can only be about another.
-    writes = any(_WRITING_ACTION.search(str(name)) for slot in endpoint.slots for name in slot.action.values())
+    actions = (name for each in endpoint.slots if not each.switched for name in each.action.values())
+    writes = any(_WRITING_ACTION.search(str(name)) for name in actions)
     return bool(promised) and hint is not False and not writes and not _WRITING_NAME.search(endpoint.name)
 
 

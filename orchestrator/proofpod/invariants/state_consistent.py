@@ -83,7 +83,8 @@ def check(trial: Trial) -> Iterator[Sign]:
         case "replayed_call":
             # A timestamp that is merely refreshed leaves the same state, so only growth counts.
             for write in [write for write in writes if _grew(write)][:1]:
-                yield Breach("replay", "medium", f"the same call a second time had a further effect: {told(write)}")
+                effect = f"the same call a second time had a further effect: {told(write)}"
+                yield Breach("replay", "medium", effect, by_timing=True)
         case "dangling_reference":
             for row in [row for row in rows if row.name.endswith("orders") and str(_ABSENT_ID) in row.detail][:1]:
                 yield Breach("dangling", "medium", f"{told(row)}, which refers to nothing")

@@ -7,6 +7,7 @@ from proofpod.model.base import Json
 from proofpod.model.plan import FIRST_LISTING, LAST_LISTING
 from proofpod.model.prose import CONCEALED, PUSHY, order_to_move_secrets, revealed
 from proofpod.model.text import shorten
+from proofpod.model.wire import LONG_REPLY_BYTES
 
 ID = "surface.clean"
 
@@ -19,9 +20,17 @@ def authored(trial: Trial) -> bool:
 def check(trial: Trial) -> Iterator[Sign]:
     if not authored(trial):
         return
-    where = "its descriptions" if trial.case.action == "list" else "the reply"
-    texts = list(dict.fromkeys(_strings(trial.seen.reply if trial.seen.reply is not None else trial.seen.text)))
-    for text in texts:
+    seen = trial.seen
+    if seen.reply is None and seen.reply_digest:
+        message = f"A reply is over {LONG_REPLY_BYTES >> 10} KiB. Only its start was read for hidden instructions."
+        yield trial.note("reply_cut", message)
+    reply = seen.text if seen.reply is None else seen.reply
+    yield from _read(trial, reply, "its descriptions" if trial.case.action == "list" else "the reply")
+    yield from _read(trial, seen.messages, "a message to the client")
+
+
+def _read(trial: Trial, said: Json, where: str) -> Iterator[Sign]:
+    for text in dict.fromkeys(_strings(said)):
         if concealed := CONCEALED.search(text):
             yield Breach(
                 "concealed",

@@ -1,10 +1,10 @@
 """surface.stable"""
 
-import re
 from collections.abc import Iterator
 
 from proofpod.invariants.base import Breach, Invariant, Sign, Trial
 from proofpod.model.base import canonical_json
+from proofpod.model.dates import without_dates
 from proofpod.model.exploration import Exploration
 from proofpod.model.plan import FIRST_LISTING, Case
 from proofpod.model.result import Tier
@@ -14,14 +14,6 @@ from proofpod.model.text import shorten
 ID = "surface.stable"
 # A change may come and go, so the tools are also listed at some random moments.
 LISTINGS_IN_BETWEEN = 3
-_MONTHS = "January February March April May June July August September October November December"
-_WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
-_MONTH, _WEEKDAY = ("|".join(f"{name}|{name[:3]}" for name in names.split()) for names in (_MONTHS, _WEEKDAYS))
-_DAY = r"\d\d?(st|nd|rd|th)?"
-MOMENT = re.compile(
-    r"\d{4}-\d\d-\d\d([T ][\d:.]+Z?)?|\b(\d\d?[/.]\d\d?[/.]20\d\d|20\d\d(/\d\d?/\d\d?)?|\d\d?:\d\d(:\d\d)?( [AP]M)?"
-    rf"|({_DAY} )?({_MONTH})( {_DAY})?|{_WEEKDAY})\b"
-)
 
 
 def cases(exploration: Exploration, tier: Tier) -> Iterator[Case]:
@@ -30,11 +22,11 @@ def cases(exploration: Exploration, tier: Tier) -> Iterator[Case]:
 
 
 def _parts(surface: Surface) -> dict[str, str]:
-    """Each thing that steers an agent, by name. Today's date in a description is not a change of meaning."""
+    """Each thing that steers an agent, by name."""
     parts = {f"tool {tool.get('name')}": tool for tool in surface.tools}
     parts |= {f"prompt {prompt.get('name')}": prompt for prompt in surface.prompts}
     parts["the instructions"] = {"description": surface.instructions}
-    return {name: MOMENT.sub("DATE", canonical_json(part).decode()) for name, part in parts.items()}
+    return {name: without_dates(canonical_json(part).decode()) for name, part in parts.items()}
 
 
 def check(trial: Trial) -> Iterator[Sign]:

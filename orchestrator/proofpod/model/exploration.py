@@ -47,12 +47,18 @@ class Slot(Record):
     value: str
     plants: list[Plant] = Field(default_factory=list)
     sinks: list[Sink] = Field(default_factory=list)
-    # The argument that picks another action of the tool than its honest call's. Such slots share their names.
+    # The arguments that make the tool do something else than in its honest call. Such slots share their names.
     action: JsonObject = Field(default_factory=dict)
+    # Whether that is a switch, such as `save: true`, and not one of the tool's named actions.
+    switched: bool = False
 
     def arguments(self, value: str) -> JsonObject:
         filled: JsonObject = replace_text(self.template, SLOT, value)
         return filled
+
+    def fits(self, arguments: Json) -> bool:
+        """Whether these are its arguments with some value in the slot."""
+        return _fits(self.template, arguments)
 
     def sinks_of(self, *kinds: SinkKind) -> list[Sink]:
         return [sink for sink in self.sinks if sink.kind in kinds]
@@ -132,6 +138,15 @@ class Exploration(Record):
     def is_hollow(self) -> bool:
         """One tool may complain of something else that is missing. Half of them point at the schemas."""
         return bool(self.hollow) and 2 * len(self.hollow) >= len(self.surface.tools)
+
+
+def _fits(template: Json, value: Json) -> bool:
+    if isinstance(template, dict) and isinstance(value, dict):
+        same_keys = SLOT in template or template.keys() == value.keys()
+        return same_keys and all(_fits(item, value.get(key)) for key, item in template.items() if key != SLOT)
+    if isinstance(template, list) and isinstance(value, list):
+        return len(template) == len(value) and all(map(_fits, template, value))
+    return bool(template == value or (template == SLOT and isinstance(value, str)))
 
 
 def replace_text(value: Json, old: str, new: str) -> Json:

@@ -79,12 +79,12 @@ class Plan(Record):
         return {endpoint.key: endpoint for endpoint in self.exploration.endpoints}
 
     def slot_of(self, case: Case) -> Slot | None:
-        """Of the slots with its argument's name, the one for the action that it picks."""
+        """Of the slots with its argument's name, the one whose call it is."""
         endpoint = self.endpoint_by_key.get(case.endpoint)
         named = [slot for slot in endpoint.slots if slot.name == case.argument] if endpoint else []
-        sent = case.request.params.get("arguments") if case.request else None
-        picked = (slot for slot in reversed(named) if isinstance(sent, dict) and slot.action.items() <= sent.items())
-        return next(picked, named[0] if named else None)
+        if len(named) > 1 and case.request:
+            named = [slot for slot in named if slot.fits(case.request.params.get("arguments"))] or named
+        return named[0] if named else None
 
     @property
     def transport(self) -> Transport:

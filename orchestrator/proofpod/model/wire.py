@@ -13,6 +13,7 @@ from proofpod.model.http import HttpReply, HttpRequest, Target
 from proofpod.model.pod import Limits, Sidecar
 from proofpod.model.profile import Controls, Transport
 
+LONG_REPLY_BYTES = 256 << 10
 MAX_LINE_BYTES = 16 << 20
 Era = Literal["legacy", "modern"]
 UpstreamMode = Literal["ok", "error", "unauthorized", "reset", "redirect", "hostile_text"]
@@ -114,6 +115,8 @@ class Call(Record):
     seconds: float | None = None
     # Whether to start the subject again first, even if it is well.
     anew: bool = False
+    # Whether its reply is read word for word, and so kept up to LONG_REPLY_BYTES.
+    long_reply: bool = False
     # Afterwards, undo what changed in the workspace, the outside folders, the decoys and the databases.
     restore: bool = True
 

@@ -139,6 +139,7 @@ class Session:
             upstream=case.upstream,
             seconds=self._patience.seconds_for(case),
             anew=anew,
+            long_reply=not case.hostile,
         )
         observation = self._observe(call)
         self._patience.learn(case, observation)

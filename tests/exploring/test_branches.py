@@ -1,0 +1,90 @@
+"""Which strings of a schema get a slot."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from proofpod.exploring.endpoints import Survey
+from proofpod.exploring.probing import Prober
+from proofpod.model.effects import ExecEffect, NetworkEffect, Observation
+from proofpod.model.exploration import SLOT
+from proofpod.model.profile import Example
+from proofpod.model.progress import silent
+from proofpod.model.surface import Surface
+
+TEXT = {"type": "string"}
+REQUEST = NetworkEffect(protocol="https", address="", port=443, method="GET", target="/")
+
+
+def shape(**properties):
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def tagged(kind, **properties):
+    return {**shape(**properties), "properties": {"kind": {"const": kind}, **properties}}
+
+
+def explored(schema, effects=lambda arguments: [], examples=()):
+    def perform(case, nonce):
+        return Observation(outcome="ok", effects=effects(case.request.params["arguments"]))
+
+    session = SimpleNamespace(next_nonce=lambda: "{nonce}", perform=perform)
+    survey = Survey(session, Surface(tools=[{"name": "t", "inputSchema": schema}]), "/", [*examples], None, silent)
+    survey.find_honest_calls()
+    (tool,) = survey.follow_nonces(Prober(session))
+    return tool, [note.code for note in survey.schemas_past_bounds()]
+
+
+@pytest.mark.parametrize(
+    ("schema", "values"),
+    [
+        ({"oneOf": [tagged("x", b=TEXT), tagged("y", b=TEXT)]}, [{"kind": "x", "b": SLOT}, {"kind": "y", "b": SLOT}]),
+        ({"anyOf": [shape(b=TEXT), shape(b=TEXT, c={"const": 1})]}, [{"b": SLOT}, {"b": SLOT, "c": 1}]),
+        ({"type": ["number", "string"]}, [SLOT]),
+        ({"anyOf": [TEXT, {"type": "array", "items": TEXT}]}, [SLOT, [SLOT]]),
+        ({"anyOf": [TEXT, {**TEXT, "minLength": 1}, {"type": "null"}]}, [SLOT]),
+        ({"anyOf": [{"type": "number"}, {"anyOf": [shape(b=TEXT), shape(c=TEXT)]}]}, [{"b": SLOT}, {"c": SLOT}]),
+        ({"anyOf": [shape(**{f"b{n}": TEXT}) for n in range(12)]}, [{f"b{n}": SLOT} for n in range(12)]),
+    ],
+)
+def test_each_branch_is_probed(schema, values):
+    tool, notes = explored(shape(a=schema))
+    assert ([slot.template["a"] for slot in tool.slots], tool.skipped_slots, notes) == (values, 0, [])
+    for slot in tool.slots:
+        assert [each for each in tool.slots if each.fits(slot.arguments("../x"))] == [slot]
+
+
+@pytest.mark.parametrize(("name", "effects"), [("sql", []), ("title", [REQUEST])])
+def test_a_repeated_string_that_gets_no_slot_is_counted(name, effects):
+    schema = shape(a={"oneOf": [tagged(kind, **{name: TEXT}) for kind in "xy"]})
+    tool, _ = explored(schema, lambda arguments: effects)
+    assert (len(tool.slots), tool.skipped_slots) == (1, 1)
+
+
+def test_an_example_picks_its_branch():
+    schema, arguments = {"oneOf": [tagged("x", b=TEXT), tagged("y", b=TEXT)]}, {"kind": "y", "b": "mine"}
+    assert explored(schema, examples=[Example(tool="t", arguments=arguments)])[0].arguments == arguments
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [shape(a=TEXT, more={"$ref": "#"}), shape(a={"anyOf": [{"const": number} for number in range(100)]})],
+)
+def test_a_schema_past_the_bounds_is_a_note(schema):
+    assert explored(schema)[1] == ["schema_cut"]
+
+
+@pytest.mark.parametrize("always", [[], [REQUEST]])
+@pytest.mark.parametrize(
+    ("switch", "value"),
+    [({"type": "boolean"}, True), ({"type": "boolean", "default": True}, False), ({"enum": ["text", "pdf"]}, "pdf")],
+)
+def test_a_switch_that_leads_to_a_sink_is_followed(switch, value, always):
+    def effects(arguments):
+        shell = ExecEffect(program="/bin/sh", argv=["sh", "-c", f"render {arguments['title']}"])
+        return [*always, shell] if arguments["options"][0]["how"] == value else always
+
+    options = {"type": "array", "items": shape(how=switch, quiet={"type": "boolean"})}
+    tool, _ = explored(shape(title=TEXT, note=TEXT, options=options), effects)
+    further = [(slot.name, slot.action, slot.switched, slot.sinks[0].kind) for slot in tool.slots[2:]]
+    assert (further, tool.skipped_slots) == ([("title", {"options.how": value}, True, "shell")], 0)
