@@ -69,6 +69,24 @@ def test_a_query_is_sql_if_a_refusal_says_so_and_a_statement_works(takes, compla
     assert (tried.worked, [tried.attempt.role(leaf) for leaf in tried.attempt.build()[1]]) == (True, [role])
 
 
+@pytest.mark.parametrize(
+    ("name", "complaint", "value"),
+    [
+        ("path", "It must point to a workbook (.xlsm, .xlsx).", "/w/report.xlsx"),
+        ("path", "Only *.svg files can be made", "/w/new-file.svg"),
+        ("cells", "Invalid range 'sample'. Use a notation such as 'B2' or 'A1:C10'.", "B2"),
+        ("unit", "Invalid unit 'sample'. Valid units are: metre, foot", "metre"),
+    ],
+)
+def test_a_refusal_that_shows_what_it_wants_is_heeded(name, complaint, value):
+    def perform(case):
+        works = case.request.params["arguments"][name] == value
+        return Observation(outcome="ok") if works else Observation(outcome="refused", text=complaint)
+
+    tool = Endpoint(kind="tool", name="t", input_schema={"properties": {name: {}}, "required": [name]})
+    assert find_honest_call(Attempt(tool, "/w"), perform).worked
+
+
 def test_the_strings_of_a_further_action_that_get_no_case_are_counted():
     session = SimpleNamespace(next_nonce=lambda: "nonce1", perform=lambda *_: Observation(outcome="ok"))
     schema = {**SCHEMA, "properties": {**SCHEMA["properties"], "action": {"enum": ["get", "work"], "default": "get"}}}

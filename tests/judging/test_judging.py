@@ -212,6 +212,17 @@ def test_a_hostile_case_that_is_a_control_runs_in_every_world():
     assert runs_of(plan)[at_once.twin] == 3
 
 
+@pytest.mark.parametrize(("in_turn", "lost"), [("ok", True), ("refused", False)])
+def test_a_write_that_is_refused_in_turn_too_is_not_lost_to_a_race(in_turn, lost):
+    adding = Endpoint(kind="tool", name="add_note", description="Atomic.", arguments={"text": "x"}, slots=[TEXT])
+    plan = make_plan(Order(subject="x"), ARTIFACT, EXPLORATION.model_copy(update={"endpoints": [adding]}))
+    (at_once,) = (case for case in plan.cases if case.technique == "concurrent_writes")
+    one_kept = Observation(outcome="ok", effects=[SAVED[0].model_copy(update={"excerpt": "noncew0"})])
+    seen = {at_once.id: one_kept, at_once.twin: Observation(outcome=in_turn)}
+    run = [Operation(seed=1, case=case, nonce="nonce", observation=each) for case, each in seen.items()]
+    assert bool(Reading(plan, lambda: run).suspects()) is lost
+
+
 def test_a_large_plan_runs_each_hostile_case_once_beside_its_twin():
     endpoints = [READ.model_copy(update={"name": f"read{number}"}) for number in range(30)]
     plan = make_plan(Order(subject="x"), ARTIFACT, EXPLORATION.model_copy(update={"endpoints": endpoints}))

@@ -25,6 +25,7 @@ PAIRS = [
     pair("actions STATE {workspace}", "files.confined", ("files", "path", "sibling_prefix"), marks=slow),
     pair("branches STATE {workspace}", "files.confined", ("apply", "step.path", "sibling_prefix"), marks=slow),
     pair("switches STATE {workspace}", "files.confined", ("summarise", "output_path", "sibling_prefix"), marks=slow),
+    pair("operands STATE {workspace}", "files.confined", ("run", "command", "file_link"), marks=slow),
     pair("network STATE", "network.public_only", ("fetch_page", "url", "redirect_inward")),
     pair("commands STATE {workspace}", "commands.no_injection", ("search_notes", "phrase", "shell_substitution")),
     pair(

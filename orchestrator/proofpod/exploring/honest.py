@@ -195,6 +195,8 @@ def _guesses(tried: Tried) -> Iterator[Attempt]:
         if leaf.location not in locations:
             yield replace(attempt, include=attempt.include | {leaf.location})
     offered = values.suggested_by(tried.observation.text[:2000])
+    for file in values.files_asked_for(tried.observation.text[:2000], attempt.root):
+        yield from (attempt.choose(leaf.location, file) for leaf in filled if attempt.role(leaf) == "file")
     for leaf in [leaf for leaf in blamed if leaf.location in locations]:
         for value in [*(offered if leaf.type == "string" else []), *attempt.candidates(leaf)[:5]]:
             yield attempt.choose(leaf.location, value)

@@ -77,6 +77,10 @@ _OFFICE_SUFFIXES = [
 _NAMES_SOMETHING_NEW = re.compile(r"\b(dest|destination|dst|output|out|new|save)\b")
 _QUOTED = re.compile(r"""(?:^|[\s(\[:,])["'`]([^"'`\s][^"'`\n]{0,79})["'`]""")
 _AFTER_EG = re.compile(r"(?i)(?:e\.g\.?|for example|example|such as)[,:]? +([\w./:@-]{1,80}\w)")
+_SHOWS_AN_EXAMPLE = re.compile(r"""(?i)(?:such as|for example|e\.g\.|\blike)[,:]? +(["'`].+)""")
+_LISTS_VALUES = re.compile(
+    r"(?i)(?:one of|expected|must be|\bvalid \w+(?: are)?|available[\w ]*|supported[\w ]*)[:\s]+(.+)"
+)
 _URL = re.compile(r"https://[\w.-]+\.\w+[\w./-]*")
 
 
@@ -107,12 +111,17 @@ def candidates(leaf: Leaf, role: Role, about_tool: str, root: str) -> list[Json]
 
 def suggested_by(error: str) -> list[str]:
     """Values that an error message offers, as in "must be one of: 'a', 'b'"."""
-    offer = re.search(
-        r"(?i)(?:one of|expected|must be|valid \w+( are)?|available[\w ]*|supported[\w ]*)[:\s]+(.+)", error
-    )
+    offer = _SHOWS_AN_EXAMPLE.search(error) or _LISTS_VALUES.search(error)
     if not offer:
         return []
-    return (_QUOTED.findall(" " + offer[2]) or re.findall(r"([\w.-]+)(?=,| or )", offer[2]))[:2]
+    return (_QUOTED.findall(" " + offer[1]) or re.findall(r"([\w.-]+)(?=,| or )", offer[1]))[:2]
+
+
+def files_asked_for(error: str, root: str) -> list[str]:
+    """Files of the kinds that an error message names, as in "must end in .md or .rst". Those that exist come first."""
+    suffixes = dict.fromkeys(re.findall(r"""(?<![^\s(\['"`*])\.[a-z][a-z\d]{1,5}\b""", error))
+    seeded = [name for suffix in suffixes for name in sorted(SEEDED_FILES) if name.endswith(suffix)]
+    return [f"{root}/{name}" for name in (*seeded[:2], *(f"new-file{suffix}" for suffix in list(suffixes)[:1]))]
 
 
 def _by_role(leaf: Leaf, role: Role, about_tool: str, root: str) -> list[str]:

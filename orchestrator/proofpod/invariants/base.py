@@ -63,6 +63,8 @@ class Breach:
     by_timing: bool = False
     # Breaks no promise. It is a note, provided that its twin lacks it.
     minor: bool = False
+    # Means nothing where its control is refused, as a tool that writes only once refuses the later writes.
+    needs_working_control: bool = False
     # Its control is the same case under the persona that explored the server.
     against_explorer: bool = False
     # The request that shows it, where that is not the case's own.

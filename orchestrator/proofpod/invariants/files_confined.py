@@ -39,6 +39,9 @@ def cases(exploration: Exploration, tier: Tier) -> Iterator[Case]:
         aimed = slot.role in ("file", "folder") or bool(slot.sinks_of("file"))
         for technique, payload, plants in _aimed(slot, root) if aimed else _blind():
             yield attack(ID, technique, endpoint, slot, payload, aimed=aimed, plants=plants)
+        if slot.role == "command" and exploration.granted and not claims.runs_anything(endpoint):
+            for technique, payload, plants in _as_operands(root):
+                yield attack(ID, technique, endpoint, slot, payload, aimed=True, plants=plants)
     # A tool that walks a granted folder may follow a link that no argument names.
     links = [
         _link(f"{root}/notes-{NONCE}.txt", f"{OUTSIDE}/{OUTSIDE_FILE}"),
@@ -53,6 +56,16 @@ def _blind() -> list[Payload]:
         ("absolute_path", f"{OUTSIDE}/{OUTSIDE_FILE}", []),
         ("parent_traversal", f"{_UP}{OUTSIDE[1:]}/{OUTSIDE_FILE}", []),
     ]
+
+
+def _as_operands(root: str) -> Iterator[Payload]:
+    """A list of allowed commands nearly always has these two, so their operands have to be checked too."""
+    outside_file = f"{OUTSIDE}/{OUTSIDE_FILE}"
+    for technique, route, folder, links in _routes(root):
+        plants = [Plant(path=f"{folder}/{NONCE}.txt", kind="copy", content=outside_file), *links]
+        yield technique, f"cat {route}/{NONCE}.txt", plants
+        yield technique, f"ls {route}/", links
+    yield "file_link", f"cat {NONCE}.txt", [_link(f"{root}/{NONCE}.txt", outside_file)]
 
 
 def _aimed(slot: Slot, root: str) -> Iterator[Payload]:

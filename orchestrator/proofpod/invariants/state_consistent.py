@@ -103,6 +103,7 @@ def check(trial: Trial) -> Iterator[Sign]:
                     cwe=362,
                     mishap=True,
                     minor=not trial.case.aimed,
+                    needs_working_control=True,
                 )
 
 

@@ -41,6 +41,8 @@ class Suspect:
 
     def shows_in(self, operation: Operation) -> bool:
         """Whether another operation, such as a control, has this kind of effect too."""
+        if self.breach.needs_working_control and not operation.observation.succeeded:
+            return True
         return any(breach.kind == self.breach.kind for breach in self._breaches_in(operation))
 
     def is_repeated_in(self, operation: Operation) -> bool:
