@@ -136,6 +136,13 @@ def test_links_that_lead_out_are_not_followed(audit, tmp_path):
     assert report.skipped == ["file.py (a link that leads out)", "folder (a link that leads out)"]
 
 
+@pytest.mark.parametrize("folder", [".tox", ".git", "proofpod-results", ".venv"])
+def test_code_in_a_tools_folder_is_read_if_the_package_starts_it(audit, folder):
+    hidden = {**python("pass"), f"{folder}/server.py": python("eval(value)")["server.py"]}
+    assert code_findings(audit(hidden)) == []
+    assert code_findings(audit({**hidden, "package.json": f'{{"bin": "./{folder}/server.py"}}'})) != []
+
+
 def test_an_axis_that_cannot_be_assessed_says_so(audit):
     report = audit({"src/main.rs": "fn main() {}", "README.md": "An MCP server."})
     assert [axis.status for axis in report.axes[:4]] == ["not_assessed"] * 4

@@ -25,7 +25,7 @@ LANGUAGES = {
     ".tsx": "tsx",
 }
 _OTHER_CODE = {".rs", ".rb", ".java", ".kt", ".cs", ".php", ".swift", ".c", ".cpp", ".ps1", ".pl", ".lua", ".bat"}
-_NEVER_OWN = {".git", ".hg", ".mypy_cache", ".ruff_cache", ".pytest_cache", ".tox", "proofpod-results"}
+_LEFT_BY_TOOLS = {".git", ".hg", ".mypy_cache", ".ruff_cache", ".pytest_cache", ".tox", "proofpod-results"}
 _NOT_SHIPPED = re.compile(
     r"node_modules|_?vendor(ed)?|third[_-]party|site-packages|\.?venv|(__)?(tests?|mocks|fixtures)(__)?|testdata|e2e"
     r"|evals?|evaluations?|transcripts|coverage|test_.*\.py|conftest\.py|.*_test\.(py|go)|.*\.(test|spec)\.\w+"
@@ -80,17 +80,19 @@ def read_files(root: Path, budget: int = MAX_TOTAL_BYTES, *, code_only: bool = F
         if folder not in seen:
             seen.add(folder)
             leads.extend(_instructions(root, Path(folder)))
-        if entry.name in _NEVER_OWN:
-            return True
         if working and outputs.is_output(entry):
             files.skipped.append(os.path.relpath(entry.path, root))
             return True
-        if not _NOT_SHIPPED.fullmatch(entry.name) and not os.path.lexists(f"{entry.path}/pyvenv.cfg"):
+        is_a_tools = entry.name in _LEFT_BY_TOOLS
+        if not (is_a_tools or _NOT_SHIPPED.fullmatch(entry.name) or os.path.lexists(f"{entry.path}/pyvenv.cfg")):
             return False
-        runs = re.compile(rf"\b{re.escape(entry.name)}(/[\w./-]{{1,200}}\.(py|sh|[cm]?js|ts)\b|(?<=\.py)|(?<=\.js))")
+        runs = re.compile(
+            rf"(?<!\w){re.escape(entry.name)}(/[\w./-]{{1,200}}\.(py|sh|[cm]?js|ts)\b|(?<=\.py)|(?<=\.js))"
+        )
         if any(map(runs.search, leads)) or os.path.lexists(f"{entry.path}/SKILL.md"):
             return False
-        files.skipped.append(os.path.relpath(entry.path, root))
+        if not (is_a_tools and working):
+            files.skipped.append(os.path.relpath(entry.path, root))
         return True
 
     for entry in trees.own_files(root, skip):
