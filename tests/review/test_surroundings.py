@@ -176,3 +176,20 @@ def test_a_real_interpreter_is_taken_and_its_unverified_packages_are_a_condition
 def test_a_home_folder_is_no_project(target, project, monkeypatch):
     monkeypatch.setenv("HOME", str(project))
     assert decision(target("~/bin/npx notes@1.0.0", "app/.mcp.json")) == "approve"
+
+
+@pytest.mark.parametrize(
+    ("files", "held"),
+    [
+        ({".npmrc": "save-exact=true\n; registry=http://127.0.0.1:1\npackage-lock=false\n"}, False),
+        ({"node_modules/other/package.json": "{}"}, False),
+        ({".npmrc": "\ufeff@acme:registry = http://127.0.0.1:1\r\n"}, True),
+        ({".npmrc": "node-options=--require ./server.js"}, True),
+        ({".npmrc": "\n" * 70_000 + "registry=http://127.0.0.1:1"}, True),
+        ({"bunfig.toml": "[install.scopes]\nacme = 'http://127.0.0.1:1'"}, True),
+        ({"node_modules/@acme/notes/package.json": "{}"}, True),
+    ],
+)
+def test_a_project_that_supplies_other_code_to_npx_is_held(target, project, files, held):
+    write_tree(project, files)
+    assert (decision(target("npx -y @acme/notes@1.0.0", "app/.mcp.json")) == "hold") is held

@@ -165,6 +165,10 @@ def _supplied(target: Target, launched: Launched, env: dict[str, str]) -> Iterat
             target.installed.append(f"the environment of {command}")
         else:
             yield f"the project's own {program_name(command)}"
+    runner = launched.bridge or launched
+    if runner.kind == "npm" and (entry.project or entry.settings.get("cwd")):
+        package = re.sub(r"(?<=.)@.*", "", runner.target)
+        yield from (f"the project's {name}" for name in programs.in_place_of_release(real_path(entry, "."), package))
     for name, value in env.items():
         if name.upper() == "PATH" and any(_is_in(entry, place, projects) for place in PATH_ENTRY.findall(value)):
             yield name
