@@ -86,10 +86,9 @@ def test_a_complaint_is_answered(complaint, args, env):
 
 
 def test_documented_limits_are_switched_on():
-    launch = inference.with_limits(BARE, "Pass --read-only. ACME_BASE_DIR restricts it to one folder.", "docs")[
-        0
-    ].launch
-    assert (launch.args, launch.env) == (["--read-only"], {"ACME_BASE_DIR": "{workspace}"})
+    guesses = inference.with_limits(BARE, "Pass --read-only. ACME_BASE_DIR restricts it to one folder.", "docs")
+    assert (guesses[0].launch.args, guesses[0].launch.env) == (["--read-only"], {"ACME_BASE_DIR": "{workspace}"})
+    assert list(map(inference.inferred_read_only_mode, guesses)) == ["--read-only", None, "--read-only"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Explores one artifact. No hostile call is made here."""
 
 import re
+from collections.abc import Iterator
 
 from pydantic import ValidationError
 
@@ -79,7 +80,11 @@ def _explore_until_settled(starter: Starter, guesses: list[Guess], artifact_blob
                 hollow=survey.hollow_tools(),
                 documentation=documentation.text.lower(),
                 inferred=list(running.guess.inferred),
-                notes=[*_banner(running), *untested_actions(survey.surface, endpoints), *survey.schemas_past_bounds()],
+                notes=[
+                    *_about_the_launch(running),
+                    *untested_actions(survey.surface, endpoints),
+                    *survey.schemas_past_bounds(),
+                ],
             )
     raise AssertionError("the last round always returns")
 
@@ -121,10 +126,10 @@ def _refuse_unknown_tools(profile: Profile, surface: Surface) -> None:
             )
 
 
-def _banner(running: Running) -> list[Note]:
-    if not running.start.noise:
-        return []
-    message = (
-        f"Its standard output is not all JSON-RPC, which breaks strict clients: {shorten(running.start.noise, 120)}"
-    )
-    return [Note(code="stdout_banner", message=message)]
+def _about_the_launch(running: Running) -> Iterator[Note]:
+    if mode := inference.inferred_read_only_mode(running.guess):
+        message = f"It was tested only with {mode}, which was inferred. To test its writes, give a launch without that."
+        yield Note(code="read_only_mode", message=message)
+    if noise := shorten(running.start.noise, 120):
+        message = f"Its standard output is not all JSON-RPC, which breaks strict clients: {noise}"
+        yield Note(code="stdout_banner", message=message)

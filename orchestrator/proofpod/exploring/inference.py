@@ -67,6 +67,10 @@ def with_limits(guess: Guess, text: str, origin: str, is_its_own: Callable[[str]
     return [each for each in (*strictest[:1], confined, *strictest[1:]) if each != guess]
 
 
+def inferred_read_only_mode(guess: Guess) -> str | None:
+    return next((mode[0] for line in guess.inferred if (mode := _READ_ONLY.search(line))), None)
+
+
 def with_named_credentials(guess: Guess, documentation: Documentation) -> Guess:
     """For a server that ends without saying why: the tokens and database settings that its README names."""
     values = ((name, settings.value_for(name, "", documentation.text)) for name in _variables_in(documentation.text))
