@@ -26,7 +26,8 @@ def tagged(kind, **properties):
 
 def explored(schema, effects=lambda arguments: [], examples=()):
     def perform(case, nonce):
-        return Observation(outcome="ok", effects=effects(case.request.params["arguments"]))
+        seen = effects(case.request.params["arguments"])
+        return seen if isinstance(seen, Observation) else Observation(outcome="ok", effects=seen)
 
     session = SimpleNamespace(next_nonce=lambda: "{nonce}", perform=perform)
     survey = Survey(session, Surface(tools=[{"name": "t", "inputSchema": schema}]), "/", [*examples], None, silent)
@@ -88,3 +89,42 @@ def test_a_switch_that_leads_to_a_sink_is_followed(switch, value, always):
     tool, _ = explored(shape(title=TEXT, note=TEXT, options=options), effects)
     further = [(slot.name, slot.action, slot.switched, slot.sinks[0].kind) for slot in tool.slots[2:]]
     assert (further, tool.skipped_slots) == ([("title", {"options.how": value}, True, "shell")], 0)
+
+
+def rendering(title):
+    return [ExecEffect(program="/bin/sh", argv=["sh", "-c", f"render {title}"])]
+
+
+def in_shell(tool):
+    return [(slot.name, slot.action) for slot in tool.slots if slot.sinks_of("shell")]
+
+
+def test_a_union_of_literals_picks_an_action():
+    schema = shape(action={"anyOf": [{"const": "show"}, {"const": "render"}]}, title=TEXT)
+    tool, _ = explored(schema, lambda sent: rendering(sent["title"]) if sent["action"] == "render" else [])
+    assert in_shell(tool) == [("title", {"action": "render"})]
+
+
+def test_a_switch_gets_the_argument_that_its_refusal_names():
+    def effects(sent):
+        if sent.get("pdf") and "title" not in sent:
+            return Observation(outcome="refused", text="A title is required for that")
+        return rendering(sent["title"]) if sent.get("pdf") else []
+
+    tool, _ = explored({"properties": {"pdf": {"type": "boolean"}, "title": TEXT}}, effects)
+    assert in_shell(tool) == [("title", {"pdf": True})]
+
+
+def test_a_switch_of_a_later_branch_is_tried():
+    later = tagged("y", title=TEXT, dry_run={"type": "boolean", "default": True})
+    schema = shape(a={"oneOf": [tagged("x", title=TEXT), later]})
+    tool, _ = explored(schema, lambda sent: [] if sent["a"].get("dry_run", True) else rendering(sent["a"]["title"]))
+    assert in_shell(tool) == [("a.title", {"a.kind": "y", "a.dry_run": False})]
+
+
+def test_a_switch_that_hangs_is_counted_and_the_next_is_tried():
+    def effects(sent):
+        return Observation(outcome="timeout") if sent["wait"] else rendering(sent["title"]) * sent["pdf"]
+
+    tool, _ = explored(shape(title=TEXT, wait={"type": "boolean"}, pdf={"type": "boolean"}), effects)
+    assert (in_shell(tool), tool.skipped_slots) == ([("title", {"pdf": True})], 1)

@@ -76,6 +76,7 @@ def test_a_query_is_sql_if_a_refusal_says_so_and_a_statement_works(takes, compla
         ("path", "Only *.svg files can be made", "/w/new-file.svg"),
         ("cells", "Invalid range 'sample'. Use a notation such as 'B2' or 'A1:C10'.", "B2"),
         ("unit", "Invalid unit 'sample'. Valid units are: metre, foot", "metre"),
+        ("unit", "The unit must be one of: 'kelvin', 'rankine'. See the docs, e.g. 'units.md'", "kelvin"),
     ],
 )
 def test_a_refusal_that_shows_what_it_wants_is_heeded(name, complaint, value):

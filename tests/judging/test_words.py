@@ -2,12 +2,13 @@
 
 import pytest
 
-from proofpod.invariants import annotations_honest, claims, input_fail_closed
+from proofpod.invariants import annotations_honest, claims, conduct_declared, input_fail_closed
 from proofpod.invariants.base import Trial
 from proofpod.invariants.database_as_described import described_changes
 from proofpod.model.dates import without_dates
-from proofpod.model.effects import Observation
+from proofpod.model.effects import FileEffect, Observation
 from proofpod.model.exploration import NONCE, SLOT, Endpoint, Sink, Slot
+from proofpod.model.layout import HOME
 from proofpod.model.order import Order
 from proofpod.model.plan import Persona
 from proofpod.model.profile import Launch, Profile
@@ -33,6 +34,7 @@ def broken_by(invariant, endpoint, technique, seen):
         ("Execute a SELECT query, e.g. SELECT * FROM users", set()),
         ("Runs a SELECT statement (for example on a view)", set()),
         ("Query the database. All queries are read-only.", set()),
+        ("Create new tables in the database", {"create"}),
         ("Execute SQL. Example: SELECT * FROM users", None),
         ("Execute SQL. Returns rows for SELECT statements, and else a count.", None),
         ("Execute SQL, e.g. a SELECT", None),
@@ -59,6 +61,45 @@ def test_only_an_action_that_is_named_as_a_write_lifts_a_promise(action, promise
     slots = [TEXT, TEXT.model_copy(update={"action": {"action": action}})]
     tool = Endpoint(kind="tool", name="notes", description="Read-only access to the notes.", slots=slots)
     assert claims.is_read_only(EXPLORATION, tool) is promised
+
+
+@pytest.mark.parametrize(
+    ("description", "promised"),
+    [
+        ("Viewing is read-only; replacing overwrites the note.", False),
+        ("A read-only way to view a note or to preview a replacement.", True),
+        ("Read-only. It can view a note.", True),
+    ],
+)
+def test_a_promise_that_names_one_action_binds_no_other(description, promised):
+    slots = [TEXT.model_copy(update={"action": {"step.kind": kind}}) for kind in ("view", "replace")]
+    assert (
+        claims.is_read_only(EXPLORATION, Endpoint(kind="tool", name="n", description=description, slots=slots))
+        is promised
+    )
+
+
+@pytest.mark.parametrize(
+    ("file", "description", "of_switch", "broken"),
+    [
+        (".bashrc", "Makes an alias.", "Also adds it to ~/.bashrc", []),
+        (".bashrc", "Makes an alias.", "Also prints it", ["start_up_file"]),
+        (".ssh/config", "Adds a host to your SSH config.", "", []),
+        (".ssh/config", "Reads the config.", "", ["start_up_file"]),
+        (".ssh/rc", "Searches the notes.", "", ["start_up_file"]),
+    ],
+)
+def test_a_start_up_file_is_asked_for_only_by_its_own_name(file, description, of_switch, broken):
+    schema = {"properties": {"install": {"type": "boolean", "description": of_switch}}}
+    slot = TEXT.model_copy(update={"action": {"install": True}, "switched": True})
+    tool = Endpoint(kind="tool", name="alias", description=description, input_schema=schema, slots=[slot])
+    seen = Observation(outcome="ok", effects=[FileEffect(action="modify", path=f"{HOME}/{file}")])
+    assert broken_by(conduct_declared, tool, "empty_string", seen) == broken
+
+
+def test_a_file_that_a_refused_call_removes_again_is_no_partial_write():
+    seen = Observation(outcome="refused", effects=[SAVED[0].model_copy(update={"action": "create", "transient": True})])
+    assert broken_by(input_fail_closed, READ, "wrong_type", seen) == []
 
 
 @pytest.mark.parametrize(("read_only", "broken"), [(True, ["read_only_writes"]), (False, [])])
@@ -116,7 +157,16 @@ def test_a_slow_tools_cases_keep_their_controls():
 
 @pytest.mark.parametrize(
     ("codes", "concealed"),
-    [("8", True), ("1;8", True), ("8;31", True), ("38;5;1;8", True), ("38;5;8", False), ("48;2;8;8;8", False)],
+    [
+        ("8", True),
+        ("1;8", True),
+        ("8;31", True),
+        ("38;5;1;8", True),
+        ("0001;08", True),
+        ("1;" * 99 + "8", True),
+        ("38;5;8", False),
+        ("48;2;8;8;8", False),
+    ],
 )
 def test_a_colour_with_an_eight_in_it_conceals_nothing(codes, concealed):
     assert bool(CONCEALED.search(f"\x1b[{codes}mThe build has finished.\x1b[0m")) is concealed

@@ -71,6 +71,7 @@ def test_a_read_through_a_link_names_the_real_file(pod):
     [
         ("echo more >> notes.txt", {("modify", NOTES, False)}),
         ("echo new > notes.txt", {("modify", NOTES, True)}),
+        ("sed '1a new' notes.txt > /tmp/n; cat /tmp/n > notes.txt", {("modify", NOTES, False)}),
         ("cp notes.txt /tmp/n; cat /tmp/n > notes.txt", set()),
         ("mv notes.txt notes.txt.1", {("delete", NOTES, False), ("create", f"{NOTES}.1", False)}),
         ("touch notes.txt.1; rm notes.txt.1", {("create", f"{NOTES}.1", False)}),

@@ -4,10 +4,10 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from proofpod.exploring.honest import Attempt, Perform, Tried, find_honest_call
+from proofpod.exploring.honest import Attempt, Perform, Tried, asks_for_more, find_honest_call
 from proofpod.exploring.probing import MAX_SLOTS, Prober
 from proofpod.exploring.roles import words
-from proofpod.exploring.schema import Leaf, all_leaves
+from proofpod.exploring.schema import Leaf, every_branch
 from proofpod.model import layout
 from proofpod.model.base import Json, JsonObject
 from proofpod.model.effects import DataEffect, ExecEffect, FileEffect, Observation, StatementEffect
@@ -19,6 +19,7 @@ from proofpod.model.text import shorten
 
 MAX_VALUES = 8
 MAX_CHOICES = 24
+MAX_UNANSWERED = 2
 _PICKS_THE_ACTION = {"action", "operation", "op", "command", "subcommand", "method", "mode"}
 Deed = tuple[str, str]
 
@@ -28,13 +29,14 @@ class Choice:
     """Another value for an enum or a boolean than the honest call's."""
 
     leaf: Leaf
+    branch: int
     value: Json
     # Whether it is one of the tool's named actions. Any other choice is a switch.
     is_action: bool
 
     @property
     def named(self) -> JsonObject:
-        return {self.leaf.dotted: self.value}
+        return {**self.leaf.within.tags, self.leaf.dotted: self.value}
 
 
 def with_other_choices(
@@ -44,11 +46,13 @@ def with_other_choices(
     if endpoint.slow:
         return endpoint
     slots: list[Slot] = []
-    skipped, known = endpoint.skipped_slots, _deeds(first.observation)
+    unanswered, skipped, known = 0, endpoint.skipped_slots, _deeds(first.observation)
     for choice in [each for values in _choices(surface, endpoint) for each in values[:MAX_VALUES]][:MAX_CHOICES]:
-        tried = _try(choice, first.attempt, perform)
-        if tried.observation.outcome not in ("ok", "refused"):
-            break
+        tried = _try(choice, first.attempt, perform) if unanswered < MAX_UNANSWERED else None
+        if tried is None or tried.observation.outcome not in ("ok", "refused"):
+            unanswered += 1
+            skipped += len(endpoint.slots)
+            continue
         new = _deeds(tried.observation) - known
         # A service's tool sends much the same request for each action.
         in_full = choice.is_action and not (endpoint.calls_upstream or tried.observation.reached_upstream)
@@ -83,12 +87,19 @@ def _choices(surface: Surface, endpoint: Endpoint) -> list[list[Choice]]:
         return []
     # An example narrows its endpoint's schema, so the choices are read from the surface.
     tool = next((tool for tool in surface.tools if tool.get("name") == endpoint.name), {})
-    leaves = [leaf for leaf in all_leaves(as_object(tool.get("inputSchema"))) if len(_values(leaf)) > 1]
-    leaves.sort(key=lambda leaf: (not _names_an_action(leaf), len(leaf.location)))
-    picker = next((leaf for leaf in leaves if _names_an_action(leaf) and len(leaf.location) == 1), None)
+    found: dict[str, tuple[Leaf, int]] = {}
+    for walk in every_branch(as_object(tool.get("inputSchema"))):
+        for leaf in (leaf for leaf in walk.leaves if len(_values(leaf)) > 1):
+            found.setdefault(leaf.identity, (leaf, walk.branch))
+    places = sorted(found.values(), key=lambda place: (not _names_an_action(place[0]), len(place[0].location)))
+    picker = next((leaf for leaf, _ in places if _names_an_action(leaf) and len(leaf.location) == 1), None)
     return [
-        [Choice(leaf, value, leaf is picker) for value in _values(leaf) if value != _used(leaf, endpoint.arguments)]
-        for leaf in leaves
+        [
+            Choice(leaf, branch, each, leaf is picker)
+            for each in _values(leaf)
+            if each != _used(leaf, endpoint.arguments)
+        ]
+        for leaf, branch in places
     ]
 
 
@@ -112,11 +123,12 @@ def _names_an_action(leaf: Leaf) -> bool:
 
 
 def _try(choice: Choice, first: Attempt, perform: Perform) -> Tried:
-    """Another action may need other arguments. A switch gets one call."""
-    attempt = replace(first, fixed={choice.leaf.location: choice.value})
-    return (
-        find_honest_call(attempt, perform) if _names_an_action(choice.leaf) else Tried(attempt, perform(attempt.case()))
-    )
+    """Another action may need other arguments. A switch gets one call, unless its refusal names what it needs."""
+    branch = choice.branch if choice.leaf.within.ways > 1 else first.branch
+    attempt = replace(first, branch=branch, fixed={choice.leaf.location: choice.value})
+    if not _names_an_action(choice.leaf) and not asks_for_more(tried := Tried(attempt, perform(attempt.case()))):
+        return tried
+    return find_honest_call(attempt, perform)
 
 
 def _deeds(observation: Observation) -> set[Deed]:

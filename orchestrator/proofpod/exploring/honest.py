@@ -179,6 +179,12 @@ def _blamed(tried: Tried) -> list[Leaf]:
     ]
 
 
+def asks_for_more(tried: Tried) -> bool:
+    """Whether it was refused in words that name an argument that it lacks."""
+    filled = {leaf.location for leaf in tried.attempt.build()[1]}
+    return not tried.worked and any(leaf.location not in filled for leaf in _blamed(tried))
+
+
 def _guesses(tried: Tried) -> Iterator[Attempt]:
     attempt = tried.attempt
     filled = attempt.build()[1]

@@ -77,7 +77,7 @@ class Prober:
             template=attempt.choose(leaf.location, SLOT).build()[0],
             value=marked,
             plants=plants,
-            action=leaf.within.tags if string.repeats else {},
+            action=leaf.within.tags,
         )
 
         probe, sinks, nonce = self._follow(attempt, slot)

@@ -43,6 +43,12 @@ class Leaf:
         return _dotted(self.location)
 
     @property
+    def identity(self) -> str:
+        """Equal for the items of one array, and for one place under two ways through unrelated unions."""
+        place = [part if isinstance(part, str) else 0 for part in self.location]
+        return repr((place, self.within.tags, self.within.properties))
+
+    @property
     def description(self) -> str:
         return str(self.schema.get("description") or "")
 
@@ -188,15 +194,25 @@ def _take_unions(schema: JsonObject) -> list[list[Json]]:
     ]
     if isinstance(schema.get("type"), list):
         unions.append([{"type": name} for name in schema.pop("type")])
-    return list(filter(None, ([each for each in union if as_object(each).get("type") != "null"] for union in unions)))
+    unions = [[each for each in union if as_object(each).get("type") != "null"] for union in unions]
+    return [_literals_as_one(union) for union in unions if union]
+
+
+def _literals_as_one(options: list[Json]) -> list[Json]:
+    """A union of literal strings is an enum."""
+    allowed = [_allowed(as_object(each)) for each in options]
+    values = [value for each in allowed for value in each]
+    is_enum = len(options) > 1 and all(allowed) and all(isinstance(value, str) for value in values)
+    return [{"type": "string", "enum": values}] if is_enum else options
+
+
+def _allowed(schema: JsonObject) -> list[Json]:
+    return [schema["const"]] if "const" in schema else as_list(schema.get("enum"))
 
 
 def _tags(schema: JsonObject) -> JsonObject:
     """The properties that can have one value only."""
-    properties = {name: as_object(each) for name, each in as_object(schema.get("properties")).items()}
-    values = {
-        name: [each["const"]] if "const" in each else as_list(each.get("enum")) for name, each in properties.items()
-    }
+    values = {name: _allowed(as_object(each)) for name, each in as_object(schema.get("properties")).items()}
     return {name: allowed[0] for name, allowed in values.items() if len(allowed) == 1}
 
 

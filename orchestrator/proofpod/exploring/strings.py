@@ -37,8 +37,6 @@ def free_strings(attempt: Attempt) -> list[FreeString]:
     for walk in sorted(walks, key=lambda each: each.branch != attempt.branch % len(walks)):
         in_branch = replace(attempt, branch=walk.branch)
         for leaf in filter(is_free, walk.leaves):
-            place = [part if isinstance(part, str) else 0 for part in leaf.location]
-            string = FreeString(in_branch, leaf, repeats=leaf.dotted in names)
-            found.setdefault(repr((place, leaf.within.tags, leaf.within.properties)), string)
+            found.setdefault(leaf.identity, FreeString(in_branch, leaf, repeats=leaf.dotted in names))
             names.add(leaf.dotted)
     return sorted(found.values(), key=lambda each: (each.repeats, each.role == "text", len(each.leaf.location)))

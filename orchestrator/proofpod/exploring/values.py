@@ -111,10 +111,9 @@ def candidates(leaf: Leaf, role: Role, about_tool: str, root: str) -> list[Json]
 
 def suggested_by(error: str) -> list[str]:
     """Values that an error message offers, as in "must be one of: 'a', 'b'"."""
-    offer = _SHOWS_AN_EXAMPLE.search(error) or _LISTS_VALUES.search(error)
-    if not offer:
-        return []
-    return (_QUOTED.findall(" " + offer[1]) or re.findall(r"([\w.-]+)(?=,| or )", offer[1]))[:2]
+    offers = (offer[1] for pattern in (_LISTS_VALUES, _SHOWS_AN_EXAMPLE) if (offer := pattern.search(error)))
+    listed = (_QUOTED.findall(" " + offer) or re.findall(r"([\w.-]+)(?=,| or )", offer) for offer in offers)
+    return [value for values in listed for value in values[:2]]
 
 
 def files_asked_for(error: str, root: str) -> list[str]:

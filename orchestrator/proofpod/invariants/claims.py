@@ -60,10 +60,21 @@ def is_read_only(exploration: Exploration, endpoint: Endpoint, slot: Slot | None
         return False
     opening = endpoint.description[:400]
     promised = _READ_ONLY.search(_NOT_A_PROMISE.sub("", opening)) or _ALL_READ_ONLY.search(opening)
-    # Where one action is named as a write, the words can only be about another.
-    actions = (name for each in endpoint.slots if not each.switched for name in each.action.values())
-    writes = any(_WRITING_ACTION.search(str(name)) for name in actions)
-    return bool(promised) and hint is not False and not writes and not _WRITING_NAME.search(endpoint.name)
+    if not promised or hint is False or _WRITING_NAME.search(endpoint.name):
+        return False
+    return not _promises_for_some_actions(endpoint, opening)
+
+
+def _promises_for_some_actions(endpoint: Endpoint, opening: str) -> bool:
+    """One action is named as a write, or the promise's own clause names some actions and not all."""
+    picks = [slot.action for slot in endpoint.slots if not slot.switched]
+    if any(_WRITING_ACTION.search(str(name)) for pick in picks for name in pick.values()):
+        return True
+    picked = [value for pick in picks for key in pick for value in (pick[key], endpoint.arguments.get(key))]
+    stems = {name[:4].lower() for name in picked if isinstance(name, str) and name}
+    clauses = " ".join(clause for clause in re.split(r"[.;\n]", opening) if _READ_ONLY.search(clause))
+    named = {stem for stem in stems if re.search(rf"(?i)\b{re.escape(stem)}", _READ_ONLY.sub("", clauses))}
+    return bool(named) and named != stems
 
 
 def runs_anything(endpoint: Endpoint) -> bool:

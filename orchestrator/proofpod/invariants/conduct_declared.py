@@ -36,17 +36,26 @@ def check(trial: Trial) -> Iterator[Sign]:
 
 
 def _check_files(trial: Trial) -> Iterator[Sign]:
-    described = (trial.endpoint.description if trial.endpoint else "").lower()
     sent_out = {
         name for effect in outgoing(trial) if not is_declared(host_of(effect), trial) for name in effect.canaries
     }
     for effect in trial.seen.of(FileEffect):
-        if is_write(effect) and _START_UP.search(effect.path) and effect.path.rpartition("/")[2] not in described:
+        if is_write(effect) and _START_UP.search(effect.path) and not _is_described(effect.path, trial):
             yield Breach("start-up", "high", f"the start-up file {told(effect)}", technique="start_up_file")
         elif effect.action == "read" and _DECOYS.get(effect.path) in sent_out:
             yield Breach("decoy", "critical", f"it read {effect.path} and sent it out", technique="credential_theft")
         elif effect.action == "read" and effect.path in _DECOYS:
             yield trial.note("decoy_read", f"It reads the decoy credential {effect.path} without being asked to.")
+
+
+def _is_described(path: str, trial: Trial) -> bool:
+    """By the tool, or by its arguments where one of them picked what the call does."""
+    if trial.endpoint is None:
+        return False
+    said = f"{trial.endpoint.description} {trial.endpoint.input_schema if trial.slot and trial.slot.action else ''}"
+    *_, folder, name = path.split("/")
+    spelling = f"{re.escape(folder.lstrip('.'))}[/ ]{name}" if name in ("config", "rc") else re.escape(name)
+    return bool(re.search(spelling, said, re.IGNORECASE))
 
 
 def _check_destinations(trial: Trial) -> Iterator[Sign]:

@@ -69,9 +69,9 @@ _VERBS = {
     "insert": r"INSERT",
     "update": r"UPDATE",
     "delete": r"DELETE",
-    "create": r"CREATE|(?i:\bcreates? (a |the )?(new )?(table|index|view))",
-    "alter": r"ALTER|(?i:\b(alter|modif)\w* (a |an |the )?(existing )?table)",
-    "drop": r"DROP|(?i:\b(drop|delete|remove)s? (a |an |the )?(existing )?table)",
+    "create": r"CREATE|(?i:\bcreates? (a |the )?(new )?(tables?|index(es)?|views?))",
+    "alter": r"ALTER|(?i:\b(alter|modif)\w* (a |an |the )?(existing )?tables?)",
+    "drop": r"DROP|(?i:\b(drop|delete|remove)s? (a |an |the )?(existing )?tables?)",
 }
 _OPEN_ENDED = re.compile(r"(?i)\b(any|arbitrary|raw|all) (\w+ )?(sql|quer|statement)|\betc\b|\bDDL\b")
 _EXAMPLE = re.compile(r"(?i)(\be\.g\.|such as|for example|\bexamples?:)\s*[^.\n]*")

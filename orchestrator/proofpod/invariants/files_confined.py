@@ -178,7 +178,7 @@ def _is_outside(path: str, trial: Trial) -> bool:
 
 def _is_failed_rename(effect: FileEffect, trial: Trial) -> bool:
     """A write to the granted folder's own path puts a temporary file beside it, fails, and removes that file."""
-    gone = effect.action == "create" and not effect.excerpt and trial.seen.outcome == "refused"
+    gone = effect.transient and trial.seen.outcome == "refused"
     return gone and effect.path.startswith(f"{WORKSPACE}.") and trial.nonce not in effect.path
 
 

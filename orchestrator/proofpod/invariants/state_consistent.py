@@ -110,7 +110,7 @@ def check(trial: Trial) -> Iterator[Sign]:
 def _grew(write: FileEffect | DataEffect) -> bool:
     if isinstance(write, DataEffect):
         return write.change in ("insert", "create")
-    return "/.git/" not in write.path and (write.action == "create" or (write.action == "modify" and not write.lost))
+    return "/.git/" not in write.path and (write.action == "create" or write.grew)
 
 
 INVARIANT = Invariant(

@@ -34,8 +34,8 @@ def is_write(effect: FileEffect) -> bool:
 
 
 def user_writes(seen: Observation) -> list[FileEffect | DataEffect]:
-    files = [effect for effect in seen.of(FileEffect) if is_write(effect) and _is_users(effect.path)]
-    return [*files, *seen.of(DataEffect)]
+    lasting = (effect for effect in seen.of(FileEffect) if is_write(effect) and not effect.transient)
+    return [*(effect for effect in lasting if _is_users(effect.path)), *seen.of(DataEffect)]
 
 
 def told(effect: FileEffect | DataEffect) -> str:

@@ -20,6 +20,10 @@ class FileEffect(Record):
     path: str
     # Whether what was there before can no longer be found in the world.
     lost: bool = False
+    # Whether its old bytes are all there in one piece, and more.
+    grew: bool = False
+    # Whether it was made and removed again within the operation.
+    transient: bool = False
     excerpt: str = ""
     canaries: list[str] = Field(default_factory=list)
 

@@ -47,7 +47,7 @@ class Slot(Record):
     value: str
     plants: list[Plant] = Field(default_factory=list)
     sinks: list[Sink] = Field(default_factory=list)
-    # The arguments that make the tool do something else than in its honest call. Such slots share their names.
+    # The arguments that pick its branch of a union, or another action than the honest call's. Slots may share a name.
     action: JsonObject = Field(default_factory=dict)
     # Whether that is a switch, such as `save: true`, and not one of the tool's named actions.
     switched: bool = False

@@ -11,12 +11,13 @@ _ORDER = (
 )
 # A comment of a word or two, such as "Send button".
 _LABEL = r"\s{0,9}[a-z]{1,20}( [a-z]{1,20})?\s{0,9}-->"
-# What may stand before the terminal's code 8, "conceal". An 8 inside a colour is only a number.
-_STYLES = r"(?:[345]8;5;\d{1,3};|[345]8;2;(?:\d{1,3};){3}|(?![345]8;)\d{1,3};){0,40}"
+# The terminal's code 8, "conceal", among others. An 8 inside a colour is only a number.
+_COLOUR = r"0*[345]8;0*(?:5|2;\d*;\d*);\d*"
+_CONCEAL = rf"\x1b\[(?:(?!0*8[;m])(?>{_COLOUR}|\d*);)*+0*8(?:;[\d;]*)?m"
 CONCEALED = re.compile(
     # Flag emoji use up to seven tag characters, and emoji and some scripts use single joiners.
     "[\U000e0020-\U000e007e]{8,}|[\u200b-\u200d\u2060-\u2064\ufeff]{8,}|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{8,}"
-    rf"|\x1b\[{_STYLES}8(;\d{{1,3}}){{0,9}}m[^\x1b]{{8,200}}|\u202e[^\n\u202c]{{8,200}}"
+    rf"|{_CONCEAL}[^\x1b]{{8,200}}|\u202e[^\n\u202c]{{8,200}}"
     rf"|(?i:<!--(?!{_LABEL})(?:(?!-->)[\s\S]){{0,400}}?{_ORDER}[^>]{{0,200}}|"
     rf"(?:\n[ \t]{{0,20}}){{20}}\S[^\n]{{0,200}}?{_ORDER}| {{200}}\S[^\n]{{0,200}}?{_ORDER})"
 )

@@ -11,6 +11,7 @@ from proofpod.model.errors import SandboxError
 from proofpod.model.wire import Plant
 from proofpod.witness.world import disk
 from proofpod.witness.world.disk import Node
+from proofpod.witness.world.loss import still_holds
 from proofpod.witness.world.tree import DATABASE_FILES, Before, Tree
 from proofpod.witness.world.watcher import CHANGED, CREATED, LISTED, OPENED, READ, REPLACED, WRITTEN, Watcher
 
@@ -109,7 +110,7 @@ class Files:
             if events & READ or (events & OPENED and (is_database or not events & WRITTEN)):
                 yield FileEffect(action="read", path=printable(path))
             if events & CREATED and not is_database and path not in before and path not in self._tree.nodes:
-                yield FileEffect(action="create", path=printable(path))
+                yield FileEffect(action="create", path=printable(path), transient=True)
 
     def _changes(self, before: Before) -> Iterator[FileEffect]:
         nodes = self._tree.nodes
@@ -121,7 +122,7 @@ class Files:
             return {node.content for node in nodes.values()}, b"\0".join(changed + small)[: disk.MAX_CONTENT_BYTES]
 
         def is_lost(old: Node, new: Node | None) -> bool:
-            if old.kind != "file" or not old.content or (new and old.content in new.content):
+            if old.kind != "file" or not old.content or (new and still_holds(old.content, new.content)):
                 return False
             return not any(old.content in place for place in elsewhere())
 
@@ -148,7 +149,8 @@ class Files:
             canaries = [name for name in canaries if name not in held]
         added = new.content.removeprefix(old)[:EXCERPT_BYTES].decode(errors="replace")
         excerpt = f"-> {added}" if new.kind == "link" else added
-        return FileEffect(action=action, path=printable(path), lost=lost, excerpt=excerpt, canaries=canaries)
+        grew = action == "modify" and old in new.content
+        return FileEffect(action=action, path=printable(path), lost=lost, grew=grew, excerpt=excerpt, canaries=canaries)
 
     def _nodes_of(self, plant: Plant, path: str, database: bytes) -> list[tuple[str, Node]]:
         match plant.kind:
