@@ -57,7 +57,7 @@ def test_a_mark_in_an_archive_hides_nothing(folder, resolve, store, tmp_path):
 
 @pytest.mark.parametrize("out", [".", "settings"])
 def test_a_folder_with_the_subjects_files_is_never_marked(folder, out):
-    path, said = folder({**SERVER, "settings/a.json": "{}"}), []
+    path, said = folder({**SERVER, "settings/result.json": "{}"}), []
     outputs.set_apart(path / out, [subjects.parse_subject(str(path))], said.append)
     assert not list(path.rglob(outputs.MARK))
     assert "part of the subject" in said[0]

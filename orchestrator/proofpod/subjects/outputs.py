@@ -17,7 +17,7 @@ from proofpod.subjects.source import Source
 
 MARK = ".proofpod-output"
 _SUFFIXES = (".json", ".jsonl", ".sarif", ".html", ".svg", ".toml", ".zip", ".pem", ".pub")
-_FROM_AN_EARLIER_RUN = {MARK, "result.json", "review.json"}
+_FROM_AN_EARLIER_RUN = ({MARK}, {"result.json", "report.html"}, {"review.json", "report.html"})
 # How far down a mark is looked for, and how deep a marked folder may be.
 _LEVELS = 8
 
@@ -30,7 +30,9 @@ def set_apart(out: Path, sources: Iterable[Source], progress: Progress) -> None:
         return
     with suppress(OSError):
         names = set(os.listdir(out))
-        is_free = not names or (names & _FROM_AN_EARLIER_RUN and _holds_only_results(str(out), _LEVELS))
+        is_free = not names or (
+            any(map(names.issuperset, _FROM_AN_EARLIER_RUN)) and _holds_only_results(str(out), _LEVELS)
+        )
         if is_free and not any(map(out.samefile, holders)):
             (out / MARK).touch()
             return
