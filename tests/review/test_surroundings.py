@@ -179,17 +179,21 @@ def test_a_home_folder_is_no_project(target, project, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("files", "held"),
+    ("runner", "files", "expected"),
     [
-        ({".npmrc": "save-exact=true\n; registry=http://127.0.0.1:1\npackage-lock=false\n"}, False),
-        ({"node_modules/other/package.json": "{}"}, False),
-        ({".npmrc": "\ufeff@acme:registry = http://127.0.0.1:1\r\n"}, True),
-        ({".npmrc": "node-options=--require ./server.js"}, True),
-        ({".npmrc": "\n" * 70_000 + "registry=http://127.0.0.1:1"}, True),
-        ({"bunfig.toml": "[install.scopes]\nacme = 'http://127.0.0.1:1'"}, True),
-        ({"node_modules/@acme/notes/package.json": "{}"}, True),
+        ("npx", {".npmrc": "save-exact=true\n; registry=http://127.0.0.1:1\npackage-lock=false\n"}, "approve"),
+        ("npx", {".npmrc": "registry = http://127.0.0.1:2/"}, "approve"),
+        ("npx", {"node_modules/other/package.json": "{}", "bunfig.toml": "preload = ['a.js']"}, "approve"),
+        ("npx", {".npmrc": "@corp:registry=http://127.0.0.1:1"}, "approve_with_conditions"),
+        ("npx", {".npmrc": "\ufeff@acme:registry = http://127.0.0.1:1\r\n"}, "hold"),
+        ("npx", {".npmrc": "node-options=--require ./server.js"}, "hold"),
+        ("npx", {".npmrc": "\n" * 70_000 + "registry=http://127.0.0.1:1"}, "hold"),
+        ("npx", {"node_modules/@acme/notes/package.json": "{}"}, "hold"),
+        ("bunx", {"bunfig.toml": "[install.scopes]\nacme = 'http://127.0.0.1:1'"}, "hold"),
     ],
 )
-def test_a_project_that_supplies_other_code_to_npx_is_held(target, project, files, held):
+def test_a_project_that_hands_its_runner_other_code_is_held(target, project, monkeypatch, runner, files, expected):
+    monkeypatch.setenv("npm_config_registry", "http://127.0.0.1:2")
+    monkeypatch.delenv("NPM_CONFIG_REGISTRY", raising=False)
     write_tree(project, files)
-    assert (decision(target("npx -y @acme/notes@1.0.0", "app/.mcp.json")) == "hold") is held
+    assert decision(target(f"{runner} @acme/notes@1.0.0", "app/.mcp.json")) == expected

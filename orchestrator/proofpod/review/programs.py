@@ -7,12 +7,6 @@ from pathlib import Path
 
 from proofpod.gating.command_lines import program_name
 
-MAX_SETTINGS_BYTES = 1 << 16
-_REDIRECTS_A_RUNNER = re.compile(
-    r"""(?i)^\W*(@[\w.-]+:)?(registry|node-options|(script-)?shell|(user|global)config|cache|prefix|call|package"""
-    r"""|(install\.)?scopes|preload)\b[ \t"'\]\[]*(=|$)"""
-)
-
 
 def followed(path: Path) -> Path:
     """Where its links lead, if they can be read."""
@@ -36,26 +30,6 @@ def links_to_interpreter(path: Path, projects: Iterable[Path | None]) -> bool:
     real = followed(path)
     names = {re.sub(r"[\d.]+$", "", program_name(each.name)) for each in (path, real)}
     return len(names) == 1 and os.path.isfile(real) and not lies_in(real, projects)
-
-
-def in_place_of_release(project: Path, package: str) -> list[str]:
-    """What in a project makes a runner that starts there, such as npx, take other code than the registry's."""
-    local = [f"node_modules/{package}", f"node_modules/.bin/{package}"]
-    found = [name for name in local if os.path.lexists(project / name)]
-    return found + [name for name in (".npmrc", "bunfig.toml") if _redirects(project / name)]
-
-
-def _redirects(settings: Path) -> bool:
-    """One that cannot be read whole may."""
-    if not os.path.isfile(settings):
-        return False
-    try:
-        with settings.open("rb") as file:
-            text = file.read(MAX_SETTINGS_BYTES + 1)
-    except OSError:
-        return True
-    lines = (line for line in text.decode("utf-8-sig", "replace").splitlines() if line.lstrip()[:1] not in "#;")
-    return len(text) > MAX_SETTINGS_BYTES or any(map(_REDIRECTS_A_RUNNER.match, lines))
 
 
 def installed_packages(folder: Path, program: str | None) -> list[str]:

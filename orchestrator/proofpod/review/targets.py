@@ -13,7 +13,7 @@ from proofpod.gating.docker_options import Mount
 from proofpod.gating.launches import PATH_ENTRY, Launched, code_changing, read_launch
 from proofpod.model.errors import UsageError
 from proofpod.model.profile import Launch, Profile, Runtime
-from proofpod.review import programs
+from proofpod.review import programs, runners
 from proofpod.review.configs import Entry
 from proofpod.review.redaction import MARKER, VARIABLE, names_a_secret
 from proofpod.subjects import Source, parse_subject
@@ -167,8 +167,10 @@ def _supplied(target: Target, launched: Launched, env: dict[str, str]) -> Iterat
             yield f"the project's own {program_name(command)}"
     runner = launched.bridge or launched
     if runner.kind == "npm" and (entry.project or entry.settings.get("cwd")):
-        package = re.sub(r"(?<=.)@.*", "", runner.target)
-        yield from (f"the project's {name}" for name in programs.in_place_of_release(real_path(entry, "."), package))
+        start, package = real_path(entry, "."), re.sub(r"(?<=.)@.*", "", runner.target)
+        files = [".npmrc", *(["bunfig.toml"] if re.search(r"\bbunx?\b", " ".join(entry.argv)) else [])]
+        yield from (f"the project's {name}" for name in runners.in_place_of_release(start, package, files))
+        target.files += [".npmrc"] if runners.redirects_a_scope(start) else []
     for name, value in env.items():
         if name.upper() == "PATH" and any(_is_in(entry, place, projects) for place in PATH_ENTRY.findall(value)):
             yield name
