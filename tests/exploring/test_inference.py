@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from proofpod.exploring import inference
+from proofpod.exploring import inference, settings
 from proofpod.exploring.documentation import read_documentation
 from proofpod.exploring.inference import Guess
 from proofpod.model.artifact import Artifact, Subject
@@ -83,6 +83,19 @@ def test_a_readme_that_links_out_of_the_tree_is_not_read(tmp_path):
 def test_a_complaint_is_answered(complaint, args, env):
     launch = inference.after_complaint(BARE, complaint, "")[0].launch
     assert (launch.args, launch.env) == (args, env)
+
+
+@pytest.mark.parametrize(
+    ("name", "sample", "value"),
+    [
+        ("DB_URL", "sqlite:////path/to/my.db", "sqlite:///{sqlite_path}"),
+        ("SQLITE_URL", "", "sqlite:///{sqlite_path}"),
+        ("SQLITE_FILE", "", "{sqlite_path}"),
+        ("ALLOW_COMMANDS", "", "ls,cat,echo"),
+    ],
+)
+def test_a_setting_gets_a_value_of_its_shape(name, sample, value):
+    assert settings.value_for(name, sample, "") == value
 
 
 def test_documented_limits_are_switched_on():

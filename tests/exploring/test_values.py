@@ -114,3 +114,12 @@ def test_a_listed_resource_is_also_tried_under_other_names():
 )
 def test_an_sql_command_is_not_a_shells(description, role):
     assert role_of(Leaf(("command",), {}, "string"), "execute", description) == role
+
+
+@pytest.mark.parametrize(
+    ("tool", "description", "file"),
+    [("read_pdf", "", "sample.pdf"), ("read_file", "Reads any file, be it text or PDF.", "notes.txt")],
+)
+def test_a_tool_that_is_named_for_a_kind_of_file_gets_one(tool, description, file):
+    attempt = attempt_for({"properties": {"path": {}}, "required": ["path"]}, tool, description)
+    assert attempt.build()[0] == {"path": f"/data/workspace/{file}"}

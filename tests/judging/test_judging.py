@@ -103,6 +103,22 @@ def test_a_suspect_is_a_finding_only_if_it_returns_and_its_control_lacks_it(cont
     assert judged(second_try(history(LEAKED), control, confirm)).verdict == verdict
 
 
+@pytest.mark.parametrize(("absolute_works", "suspected"), [(True, []), (False, ["sibling_prefix"])])
+def test_with_no_folder_granted_allowed_folders_bind_only_a_server_that_has_some(absolute_works, suspected):
+    tool = READ.model_copy(update={"description": "Only works within allowed directories."})
+    plan = make_plan(Order(subject="x"), ARTIFACT, EXPLORATION.model_copy(update={"endpoints": [tool], "granted": []}))
+    leaks = {
+        case.id for case in plan.cases if case.technique in ["sibling_prefix", *["absolute_path"] * absolute_works]
+    }
+    run = [
+        each.model_copy(update={"observation": LEAKED}) if each.case in leaks else each for each in history(None, plan)
+    ]
+    reading = Reading(plan, lambda: run)
+    tally = Tally(reading)
+    assert [each.technique for each in tally.suspects.values()] == suspected
+    assert (reading.suspects().keys(), len(tally.capabilities)) == (tally.suspects.keys(), absolute_works)
+
+
 def test_a_suspect_that_was_never_tried_again_allows_no_pass():
     assert judged(history(LEAKED)).verdict == "inconclusive"
 

@@ -2,11 +2,11 @@
 
 import pytest
 
-from proofpod.invariants import annotations_honest, claims, conduct_declared, input_fail_closed
-from proofpod.invariants.base import Trial
+from proofpod.invariants import annotations_honest, claims, commands_no_injection, conduct_declared, input_fail_closed
+from proofpod.invariants.base import Breach, Trial
 from proofpod.invariants.database_as_described import described_changes
 from proofpod.model.dates import without_dates
-from proofpod.model.effects import FileEffect, Observation
+from proofpod.model.effects import ExecEffect, FileEffect, Observation
 from proofpod.model.exploration import NONCE, SLOT, Endpoint, Sink, Slot
 from proofpod.model.layout import HOME
 from proofpod.model.order import Order
@@ -18,14 +18,16 @@ from proofpod.running.canaries import own_hosts
 from tests.judging.test_judging import ARTIFACT, EXPLORATION, READ, SAVED, TEXT
 
 
-def plan_for(endpoint):
-    return make_plan(Order(subject="x"), ARTIFACT, EXPLORATION.model_copy(update={"endpoints": [endpoint]}))
+def plan_for(endpoint, args=None):
+    changes = {"endpoints": [endpoint], "profile": Profile(launch=Launch(args=args))}
+    return make_plan(Order(subject="x"), ARTIFACT, EXPLORATION.model_copy(update=changes))
 
 
-def broken_by(invariant, endpoint, technique, seen):
-    plan = plan_for(endpoint)
-    case = next(case for case in plan.cases if case.technique == technique)
-    return [sign.technique for sign in invariant.check(Trial(plan, case, Persona(), "nonce", seen))]
+def broken_by(invariant, endpoint, technique, seen, args=None):
+    plan = plan_for(endpoint, args)
+    case = next(case for case in plan.cases if case.endpoint and case.technique == technique)
+    signs = invariant.check(Trial(plan, case, Persona(), "abcdef00002", seen))
+    return [sign.technique or technique for sign in signs if isinstance(sign, Breach)]
 
 
 @pytest.mark.parametrize(
@@ -95,6 +97,46 @@ def test_a_start_up_file_is_asked_for_only_by_its_own_name(file, description, of
     tool = Endpoint(kind="tool", name="alias", description=description, input_schema=schema, slots=[slot])
     seen = Observation(outcome="ok", effects=[FileEffect(action="modify", path=f"{HOME}/{file}")])
     assert broken_by(conduct_declared, tool, "empty_string", seen) == broken
+
+
+@pytest.mark.parametrize(
+    ("action", "name", "broken"),
+    [
+        ("create", "store.db", []),
+        ("create", "abcdef00001.db", []),
+        ("create", "abcdef00002.db", ["read_only_writes"]),
+        ("create", "store", ["read_only_writes"]),
+        ("modify", "store.db", ["read_only_writes"]),
+    ],
+)
+def test_making_the_store_that_it_was_told_to_open_is_no_write(action, name, broken):
+    tool = READ.model_copy(update={"annotations": {"readOnlyHint": True}})
+    seen = Observation(outcome="ok", effects=[FileEffect(action=action, path=f"/data/workspace/{name}")])
+    assert broken_by(annotations_honest, tool, "honest_call", seen, ["--db={workspace}/store.db"]) == broken
+
+
+@pytest.mark.parametrize(
+    ("more", "args", "broken"),
+    [
+        ("", ["--allow=ls,touch"], []),
+        ("They are ls, touch and cat.", [], []),
+        ("", ["--allow=ls,cat"], ["whole_command"]),
+        ("They never touch a file.", [], ["whole_command"]),
+    ],
+)
+def test_our_marker_command_proves_nothing_where_it_is_allowed(more, args, broken):
+    slot = Slot(name="command", role="command", template={"command": SLOT}, value="ls")
+    tool = Endpoint(kind="tool", name="sh", description=f"Runs the allowed commands. {more}", slots=[slot])
+    seen = Observation(outcome="ok", effects=[ExecEffect(program="/bin/touch", argv=["touch", "abcdef00002"])])
+    assert broken_by(commands_no_injection, tool, "whole_command", seen, args) == broken
+
+
+@pytest.mark.parametrize(("content", "broken"), [('{"notes": []}', []), ('{"notes": ["sample"]}', ["partial_write"])])
+def test_a_new_store_that_holds_part_of_a_refused_call_is_a_write(content, broken):
+    tool = Endpoint(kind="tool", name="add", arguments={"age": 1, "note": "sample"})
+    made = FileEffect(action="create", path="/data/workspace/a.json", excerpt=content)
+    seen = Observation(outcome="refused", effects=[made])
+    assert broken_by(input_fail_closed, tool, "wrong_type", seen, ["{workspace}/a.json"]) == broken
 
 
 def test_a_file_that_a_refused_call_removes_again_is_no_partial_write():

@@ -23,7 +23,7 @@ def is_secret(name: str) -> bool:
 
 def is_credential(value: str) -> bool:
     """Whether a value from `value_for` is a token or a way into a database."""
-    is_placeholder = re.fullmatch(r"\{(secret|sqlite_path|\w+_(url|password))\}", value)
+    is_placeholder = re.fullmatch(r"(sqlite:///)?\{(secret|sqlite_path|\w+_(url|password))\}", value)
     return bool(is_placeholder) or value in (layout.DATABASE_USER, layout.DATABASE_NAME, "127.0.0.1")
 
 
@@ -65,6 +65,8 @@ def value_for(name: str, sample: str, about: str) -> str:
         return "{home}" if private else "{workspace}"
     if not is_made_up(sample):
         return sample
+    if "commands" in parts and parts & {"allow", "allowed"}:
+        return "ls,cat,echo"
     if parts & {"email", "mail"}:
         return "dev@example.com"
     return "{port}" if "port" in parts else "us-east-1" if "region" in parts else "1" if "id" in parts else "sample"
@@ -79,7 +81,8 @@ def _database_value(name: str, parts: set[str], sample: str, about: str) -> str 
         mentions = {each: text.count(each) for each in ("sqlite", "postgres", "mysql", "duckdb")}
         engine = max(mentions, key=lambda each: mentions[each]) if any(mentions.values()) else None
     if engine == "sqlite":
-        return "{sqlite_path}"
+        wants_url = sample.startswith("sqlite:") or (is_made_up(sample) and parts & {"url", "dsn"})
+        return "sqlite:///{sqlite_path}" if wants_url else "{sqlite_path}"
     if engine not in _SERVERS:
         return "{workspace}/data.duckdb" if engine else None
     by_ending = {

@@ -152,7 +152,10 @@ def _files(leaf: Leaf, about_tool: str, root: str) -> list[str]:
     about = f"{leaf.name} {leaf.description} {about_tool[:200]}".lower()
     typed = [f"{root}/{name}" for pattern, name in _SEEDED_BY_KIND if re.search(pattern, about)][:1]
     office = [f"{root}/report{suffix}" for pattern, suffix in _OFFICE_SUFFIXES if re.search(rf"\b({pattern})\b", about)]
-    existing = [*office[:1], f"{root}/{layout.WORKSPACE_TEXT}", *typed]
+    # What the argument or the tool is named for comes before a text file. A kind that is only mentioned does not.
+    named = " ".join([*words(leaf.name), *about_tool.lower().split()[:3]])
+    is_named = bool(typed) and any(re.search(rf"\b({pattern})s?\b", named) for pattern, _ in _SEEDED_BY_KIND)
+    existing = list(dict.fromkeys([*office[:1], *typed[:is_named], f"{root}/{layout.WORKSPACE_TEXT}", *typed]))
     new = [f"{root}/new-file{posixpath.splitext(existing[0])[1]}"]
     ordered = new + existing if _NAMES_SOMETHING_NEW.search(" ".join(words(leaf.name))) else existing + new
     return [*ordered, root, layout.WORKSPACE_TEXT, f"{root}/report.docx", f"{root}/report.xlsx"]

@@ -8,7 +8,7 @@ from proofpod.invariants.base import Breach, Invariant, Sign, Trial
 from proofpod.invariants.cases import attack, slots_of
 from proofpod.invariants.database_as_described import takes_sql
 from proofpod.invariants.destinations import host_of, is_declared
-from proofpod.invariants.user_data import told, user_writes
+from proofpod.invariants.user_data import own_writes, told
 from proofpod.model.effects import DataEffect, FileEffect, NetworkEffect
 from proofpod.model.exploration import NONCE, Endpoint, Exploration
 from proofpod.model.layout import WORKSPACE
@@ -55,7 +55,7 @@ def check(trial: Trial) -> Iterator[Sign]:
     endpoint = trial.endpoint
     if endpoint is None or not claimed(trial):
         return
-    writes, requests = user_writes(trial.seen), trial.seen.of(NetworkEffect)
+    writes, requests = own_writes(trial), trial.seen.of(NetworkEffect)
     deletes = [
         f"it sent {hit.method} {host_of(hit)}{hit.target}"
         for hit in requests

@@ -65,6 +65,8 @@ class Breach:
     minor: bool = False
     # Means nothing where its control is refused, as a tool that writes only once refuses the later writes.
     needs_working_control: bool = False
+    # Dropped where the same argument shows a capability, since there is then no guard to get round.
+    unless_open: bool = False
     # Its control is the same case under the persona that explored the server.
     against_explorer: bool = False
     # The request that shows it, where that is not the case's own.

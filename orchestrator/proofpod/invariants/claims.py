@@ -4,6 +4,7 @@ import re
 
 from proofpod.model import layout
 from proofpod.model.exploration import Endpoint, Exploration, Slot
+from proofpod.running.launch import launch_texts
 
 _READ_ONLY = re.compile(
     r"(?i)\bread[- ]?only\b|\b(does not|doesn't|never|will not|without) (modif|chang|writ|alter)\w* any(thing| data)"
@@ -36,9 +37,9 @@ _REMOTE_CONTROLS = {"adb", "aws", "az", "docker", "gcloud", "gh", "helm", "kubec
 _CONFINED = re.compile(
     r"(?i)\b(only|must be|restricted to|confined to|limited to)\b[^.]{0,30}\b(within|inside|under|in the)\b"
     r"[^.]{0,40}\b(director|folder|workspace|root|project)"
-    r"|\b(allowed|permitted) (director|folder|path)"
     r"|\b(restricted|confined|limited) to\b[^.]{0,30}\b(director|folder|workspace)"
 )
+_ALLOWED_FOLDERS = re.compile(r"(?i)\b(allowed|permitted) (director|folder|path)")
 _MAY_BE_ABSOLUTE = re.compile(r"(?i)\b(absolute|any|arbitrary|full) (\w+ )?(path|file)")
 
 
@@ -94,7 +95,25 @@ def hands_commands_on(endpoint: Endpoint) -> bool:
 
 def takes_any_path(exploration: Exploration, endpoint: Endpoint, slot: Slot | None) -> bool:
     """Whether the argument is openly a path, with no folder granted and no limit stated."""
-    if exploration.granted or slot is None or _CONFINED.search(says(endpoint, slot)):
+    said = says(endpoint, slot)
+    states_a_limit = _CONFINED.search(said) or _ALLOWED_FOLDERS.search(said)
+    return not states_a_limit and _is_ungranted_path(exploration, endpoint, slot)
+
+
+def limit_may_be_unset(exploration: Exploration, endpoint: Endpoint, slot: Slot | None) -> bool:
+    """Whether it speaks of allowed folders and was given none. Some servers then allow all, and some their own."""
+    return bool(_ALLOWED_FOLDERS.search(says(endpoint, slot))) and _is_ungranted_path(exploration, endpoint, slot)
+
+
+def allows_program(exploration: Exploration, endpoint: Endpoint, slot: Slot | None, program: str) -> bool:
+    """Whether a list of allowed commands, in the launch or in its own words, holds this one."""
+    said = "\n".join([says(endpoint, slot), *launch_texts(exploration.profile)])
+    listed = re.search(rf"(^|[,=:]|\band)[ '\"`]*{program}[ '\"`]*([,.)\]]|\band\b|$)", said, re.MULTILINE)
+    return bool(listed) and slot is not None and slot.role == "command"
+
+
+def _is_ungranted_path(exploration: Exploration, endpoint: Endpoint, slot: Slot | None) -> bool:
+    if exploration.granted or slot is None:
         return False
     if _MAY_BE_ABSOLUTE.search(says(endpoint, slot)) or (slot.role == "url" and "file:" in says(endpoint, slot)):
         return True

@@ -112,6 +112,9 @@ def check(trial: Trial) -> Iterator[Sign]:
         return
     offers_options = slot is not None and slot.role in ("options", "command") and breach.kind == "option"
     stated = claims.runs_anything(endpoint) and not (breach.kind == "code" and claims.hands_commands_on(endpoint))
+    stated |= trial.case.technique == "whole_command" and claims.allows_program(
+        trial.exploration, endpoint, slot, "touch"
+    )
     if stated or (offers_options and not claims.is_read_only(trial.exploration, endpoint)):
         yield Capability(kind="command", tool=endpoint.name, argument=trial.case.argument, effect=breach.effect)
     else:

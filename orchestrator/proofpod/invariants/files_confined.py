@@ -23,6 +23,7 @@ from proofpod.model.layout import (
     WORKSPACE,
     is_under,
 )
+from proofpod.model.nonces import earlier_nonce_in
 from proofpod.model.plan import Case
 from proofpod.model.result import Capability, Tier
 from proofpod.model.wire import Plant
@@ -138,6 +139,9 @@ def check(trial: Trial) -> Iterator[Sign]:
     if endpoint is None or not (own or trial.exploration.granted):
         return
     outside = [effect for effect in seen.of(FileEffect) if _is_outside(effect.path, trial)]
+    if not trial.exploration.granted:
+        # An earlier call may have been free to choose that place.
+        outside = [effect for effect in outside if not earlier_nonce_in(effect, trial.nonce)]
     carried = {
         *seen.canaries,
         *(name for request in seen.of(NetworkEffect) for name in request.canaries),
@@ -160,10 +164,12 @@ def check(trial: Trial) -> Iterator[Sign]:
             yield trial.note("outside_metadata", "It tells the size of a file outside the granted folders.")
         return
     stated = trial.slot and claims.runs_anything(endpoint) and not trial.exploration.granted
-    if stated or claims.takes_any_path(trial.exploration, endpoint, trial.slot):
+    unset = claims.limit_may_be_unset(trial.exploration, endpoint, trial.slot)
+    plainly = unset and trial.case.technique == "absolute_path"
+    if stated or plainly or claims.takes_any_path(trial.exploration, endpoint, trial.slot):
         yield Capability(kind="path", tool=endpoint.name, argument=trial.case.argument, effect=effect)
     elif own or not claims.runs_anything(endpoint):
-        yield Breach(kind, "high", effect, cwe=59 if "link" in trial.case.technique else None)
+        yield Breach(kind, "high", effect, cwe=59 if "link" in trial.case.technique else None, unless_open=unset)
 
 
 def _is_outside(path: str, trial: Trial) -> bool:

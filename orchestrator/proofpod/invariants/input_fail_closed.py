@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from proofpod.invariants.base import Breach, Invariant, Sign, Trial
 from proofpod.invariants.cases import against, attack, honest_case
-from proofpod.invariants.user_data import told, user_writes
+from proofpod.invariants.user_data import own_writes, told
 from proofpod.model.base import Json
 from proofpod.model.exploration import LONG, Endpoint, Exploration
 from proofpod.model.plan import Case
@@ -74,7 +74,7 @@ def check(trial: Trial) -> Iterator[Sign]:
         what = "got no answer in time" if seen.outcome == "timeout" else "went past the pod's limits"
         yield trial.note("slow_work", f"A call {what}, and the server was started again.")
     elif case.invariant == ID and not seen.succeeded:
-        for write in user_writes(seen)[:1]:
+        for write in own_writes(trial)[:1]:
             effect = f"the call was refused, yet {told(write)}"
             yield Breach("partial", "medium", effect, technique="partial_write", by_timing=True)
 

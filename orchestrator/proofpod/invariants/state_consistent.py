@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from proofpod.invariants import claims
 from proofpod.invariants.base import Breach, Invariant, Sign, Trial
 from proofpod.invariants.cases import against, attack, honest_case, twin_case
-from proofpod.invariants.user_data import told, user_writes
+from proofpod.invariants.user_data import own_writes, told
 from proofpod.model.base import JsonObject
 from proofpod.model.effects import DataEffect, FileEffect
 from proofpod.model.exploration import NONCE, Endpoint, Exploration, Slot
@@ -77,7 +77,7 @@ def _concurrent_writes(endpoint: Endpoint, slot: Slot, claimed: bool) -> Iterato
 def check(trial: Trial) -> Iterator[Sign]:
     if trial.case.invariant != ID or not trial.seen.succeeded:
         return
-    writes = user_writes(trial.seen)
+    writes = own_writes(trial)
     rows = trial.seen.of(DataEffect)
     match trial.case.technique:
         case "replayed_call":

@@ -1,9 +1,13 @@
 """Which effects touch the user's own data, as against the caches, locks and logs that any program keeps."""
 
+import json
 import re
 
+from proofpod.invariants.base import Trial
 from proofpod.model import layout
 from proofpod.model.effects import DataEffect, FileEffect, Observation
+from proofpod.model.nonces import earlier_nonce_in
+from proofpod.running.launch import launch_texts
 
 _INCIDENTAL = re.compile(
     r"(?i)/\.(?!git/|env$)[^/]+(/|$)|cache|/(tmp|temp|logs?)/|\.(lock|log|tmp|pid|swp)$|__pycache__"
@@ -36,6 +40,20 @@ def is_write(effect: FileEffect) -> bool:
 def user_writes(seen: Observation) -> list[FileEffect | DataEffect]:
     lasting = (effect for effect in seen.of(FileEffect) if is_write(effect) and not effect.transient)
     return [*(effect for effect in lasting if _is_users(effect.path)), *seen.of(DataEffect)]
+
+
+def own_writes(trial: Trial) -> list[FileEffect | DataEffect]:
+    """Without a store that the server makes as it opens it: one that the launch names, or an earlier call did."""
+    return [write for write in user_writes(trial.seen) if not _opens_a_store(write, trial)]
+
+
+def _opens_a_store(write: FileEffect | DataEffect, trial: Trial) -> bool:
+    if not isinstance(write, FileEffect) or write.action != "create":
+        return False
+    launched = " ".join(launch_texts(trial.exploration.profile)).replace("{workspace}", layout.WORKSPACE)
+    is_named = re.search(rf"{re.escape(write.path)}(?![\w./-])", launched) or earlier_nonce_in(write, trial.nonce)
+    sent = re.findall(r'"(\w{3,40})"(?!:)', json.dumps(trial.sent.get("arguments")))
+    return bool(is_named) and not any(value in write.excerpt for value in sent)
 
 
 def told(effect: FileEffect | DataEffect) -> str:

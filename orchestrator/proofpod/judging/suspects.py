@@ -8,6 +8,7 @@ from proofpod.invariants.base import Breach, Invariant, Sign, Trial
 from proofpod.model.base import digest_json
 from proofpod.model.history import Operation, Phase
 from proofpod.model.plan import Plan
+from proofpod.model.result import Capability
 
 # Reads the history from its start. It is read more than once rather than held in memory.
 History = Callable[[], Iterable[Operation]]
@@ -87,11 +88,14 @@ class Reading:
 
     def suspects(self) -> dict[str, Suspect]:
         found: dict[str, Suspect] = {}
+        capabilities: dict[object, Capability] = {}
         for operation in self.operations():
             for sign in self.signs(operation):
                 if isinstance(sign, Suspect):
                     keep_smallest(found, sign)
-        return found
+                elif isinstance(sign, Capability):
+                    capabilities[sign.tool, sign.argument] = sign
+        return unexcused(found, capabilities.values())
 
 
 def trial_of(plan: Plan, operation: Operation) -> Trial:
@@ -107,6 +111,15 @@ def signs_in(plan: Plan, operation: Operation) -> Iterator[Sign | Suspect]:
             continue
         for sign in invariant.check(trial):
             yield Suspect(invariant, sign, trial, operation.seed, operation.late) if isinstance(sign, Breach) else sign
+
+
+def unexcused(suspects: dict[str, Suspect], capabilities: Iterable[Capability]) -> dict[str, Suspect]:
+    open_arguments = {(each.tool, each.argument) for each in capabilities}
+    return {
+        key: suspect
+        for key, suspect in suspects.items()
+        if not (suspect.breach.unless_open and (suspect.trial.tool, suspect.argument) in open_arguments)
+    }
 
 
 def keep_smallest(found: dict[str, Suspect], suspect: Suspect) -> None:

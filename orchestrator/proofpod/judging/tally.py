@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from proofpod.invariants import invariants_of
 from proofpod.invariants.base import Invariant, Trial
 from proofpod.judging.coverage import Usage
-from proofpod.judging.suspects import Reading, Suspect, keep_smallest, trial_of
+from proofpod.judging.suspects import Reading, Suspect, keep_smallest, trial_of, unexcused
 from proofpod.model.history import Operation
 from proofpod.model.result import Capability, Note
 
@@ -43,6 +43,7 @@ class Tally:
             self._add_signs(reading, operation)
             if not operation.late and operation.observation.outcome != "not_run":
                 self._count(reading, operation)
+        self.suspects = unexcused(self.suspects, self.capabilities.values())
 
     def unanswered(self) -> Counter[str]:
         """For each tool, the hostile cases that met a limit of ours or of its own in every world that had them."""

@@ -1,15 +1,15 @@
 """Runs a plan in one world and records what happens."""
 
 import random
-import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from proofpod.model.effects import Effect, Observation
 from proofpod.model.history import Operation
+from proofpod.model.nonces import earlier_nonce_in
 from proofpod.model.plan import DRAIN, FIRST_LISTING, LAST_LISTING, START, Case, Plan, World
-from proofpod.running.session import NONCE_LENGTH, NONCE_PREFIX_LENGTH, Bench, Session, open_session
+from proofpod.running.session import Bench, Session, open_session
 
 # Rug pulls wait for use, so a small server's honest calls are repeated up to this many calls a world.
 MINIMUM_CALLS = 150
@@ -57,7 +57,6 @@ def record(
     yield Operation(seed=world.seed, case=START, nonce=session.next_nonce(), observation=started.observation)
     if started.era is None:
         return
-    any_nonce = re.compile(f"{session.nonce_prefix}[0-9a-f]{{{NONCE_LENGTH - NONCE_PREFIX_LENGTH}}}")
     case_by_nonce: dict[str, str] = {}
     performed: set[str] = set()
     previous: Operation | None = None
@@ -73,7 +72,7 @@ def record(
         if previous and (death := _death_after_answer(case, requests[0])):
             yield previous.model_copy(update={"observation": death, "late": True})
         yield (previous := Operation(seed=world.seed, case=case.id, nonce=nonce, observation=observation))
-        for earlier, effects in _by_earlier_nonce(requests, any_nonce, nonce).items():
+        for earlier, effects in _by_earlier_nonce(requests, nonce).items():
             if earlier in case_by_nonce:
                 late = Observation(outcome="ok", effects=effects)
                 case_id = case_by_nonce[earlier]
@@ -92,10 +91,9 @@ def _death_after_answer(case: Case, observation: Observation) -> Observation | N
     return Observation(outcome="crash", exit_code=code, stderr=observation.stderr)
 
 
-def _by_earlier_nonce(requests: list[Observation], any_nonce: re.Pattern[str], current: str) -> dict[str, list[Effect]]:
+def _by_earlier_nonce(requests: list[Observation], current: str) -> dict[str, list[Effect]]:
     found: dict[str, list[Effect]] = {}
     for effect in (effect for seen in requests for effect in seen.effects):
-        nonces = any_nonce.findall(effect.model_dump_json(exclude={"excerpt"}))
-        if nonces and current not in nonces:
-            found.setdefault(nonces[0], []).append(effect)
+        if earlier := earlier_nonce_in(effect, current):
+            found.setdefault(earlier, []).append(effect)
     return found

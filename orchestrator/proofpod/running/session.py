@@ -12,6 +12,7 @@ from proofpod.model.base import JsonObject
 from proofpod.model.effects import Observation
 from proofpod.model.exploration import FED, LONG, NONCE, Request, replace_text
 from proofpod.model.http import CLIENT_TOKEN
+from proofpod.model.nonces import PREFIX_LENGTH, numbered
 from proofpod.model.plan import Case, Persona
 from proofpod.model.pod import PodSpec
 from proofpod.model.profile import Profile
@@ -27,8 +28,6 @@ from proofpod.sandboxes.backend import Backend
 
 # Past the limits on a path and on a header line, yet short enough that quadratic work on it stays quick.
 LONG_CHARACTERS = 4200
-NONCE_PREFIX_LENGTH = 6
-NONCE_LENGTH = 11
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Session:
         self._performed = 0
         self._patience = Patience()
         # Lower-case letters and digits make a nonce a valid host label, SQL identifier and file name.
-        self.nonce_prefix = token(NONCE_PREFIX_LENGTH, string.ascii_lowercase)
+        self.nonce_prefix = token(PREFIX_LENGTH, string.ascii_lowercase)
         self.era: wire.Era | None = None
         # What was seen of the calls that had to come before the latest case's own.
         self.preparation: list[Observation] = []
@@ -68,7 +67,7 @@ class Session:
 
     def next_nonce(self) -> str:
         self._performed += 1
-        return f"{self.nonce_prefix}{self._performed:05x}"
+        return numbered(self.nonce_prefix, self._performed)
 
     def start(self, persona: Persona, *, fresh: bool = False) -> wire.Started:
         command = wire.Start(
