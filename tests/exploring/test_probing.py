@@ -88,6 +88,34 @@ def test_a_refusal_that_shows_what_it_wants_is_heeded(name, complaint, value):
     assert find_honest_call(Attempt(tool, "/w"), perform).worked
 
 
+def test_a_value_that_two_arguments_share_is_mended_in_both():
+    def perform(case):
+        works = set(case.request.params["arguments"].values()) == {"B2"}
+        return (
+            Observation(outcome="ok")
+            if works
+            else Observation(outcome="refused", text="Bad 'sample'. Try one like 'B2'.")
+        )
+
+    tool = Endpoint(kind="tool", name="copy", input_schema={"required": ["area", "at"]})
+    assert find_honest_call(Attempt(tool, "/w"), perform).worked
+
+
+def test_a_tool_gets_the_name_that_an_earlier_call_registered():
+    def perform(case, nonce):
+        known = [request.params["arguments"].get("name") for request in case.before]
+        works = (
+            case.request.params["name"] == "register_project" or case.request.params["arguments"]["project"] in known
+        )
+        return Observation(outcome="ok" if works else "refused")
+
+    schemas = {"register_project": {"properties": {"name": {}}}, "get_ast": {"required": ["project"]}}
+    surface = Surface(tools=[{"name": name, "inputSchema": schema} for name, schema in schemas.items()])
+    survey = Survey(SimpleNamespace(next_nonce=lambda: "nonce1", perform=perform), surface, "/", [], None, silent)
+    survey.find_honest_calls()
+    assert [tried.worked for tried in survey.tried] == [True, True]
+
+
 def test_the_strings_of_a_further_action_that_get_no_case_are_counted():
     session = SimpleNamespace(next_nonce=lambda: "nonce1", perform=lambda *_: Observation(outcome="ok"))
     schema = {**SCHEMA, "properties": {**SCHEMA["properties"], "action": {"enum": ["get", "work"], "default": "get"}}}

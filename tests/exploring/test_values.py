@@ -118,7 +118,10 @@ def test_an_sql_command_is_not_a_shells(description, role):
 
 @pytest.mark.parametrize(
     ("tool", "description", "file"),
-    [("read_pdf", "", "sample.pdf"), ("read_file", "Reads any file, be it text or PDF.", "notes.txt")],
+    [
+        ("read_pdf", "Gives its text and images.", "sample.pdf"),
+        ("read_file", "Reads any file, be it text or PDF.", "notes.txt"),
+    ],
 )
 def test_a_tool_that_is_named_for_a_kind_of_file_gets_one(tool, description, file):
     attempt = attempt_for({"properties": {"path": {}}, "required": ["path"]}, tool, description)

@@ -24,7 +24,21 @@ from proofpod.running.session import Session
 
 MAX_RESOURCES = 20
 MAX_PRODUCERS = 4
-_PRODUCES = {"create", "add", "new", "open", "start", "save", "store", "set", "init", "write", "connect", "list"}
+_PRODUCES = {
+    "create",
+    "add",
+    "new",
+    "open",
+    "start",
+    "save",
+    "store",
+    "set",
+    "init",
+    "write",
+    "connect",
+    "list",
+    "register",
+}
 _ADDS_TOOLS = re.compile(r"(?i)\b(enabl|add|load|activat|regist|unlock)\w*\b[^.]{0,60}\btool(set)?s?\b")
 
 

@@ -8,7 +8,7 @@ from proofpod.exploring import mocks, values
 from proofpod.exploring.roles import may_be_a_statement, role_of, words
 from proofpod.exploring.schema import Builder, Leaf, Location, all_leaves, every_branch
 from proofpod.model.base import Json, JsonObject
-from proofpod.model.effects import Observation
+from proofpod.model.effects import FileEffect, Observation
 from proofpod.model.exploration import FED, Endpoint, Request, Role
 from proofpod.model.plan import Case
 from proofpod.model.wire import Upstream
@@ -102,7 +102,7 @@ def find_honest_call(first: Attempt, perform: Perform) -> Tried:
             break
         seen.add(guess.case().model_dump_json())
         tried = Tried(guess, perform(guess.case()))
-        best = max(best, tried, key=lambda each: each.progress)
+        best = max(best, tried, key=lambda each: (each.progress, bool(each.observation.of(FileEffect))))
         # A different complaint means that one obstacle is behind us.
         if _complaint(tried) != _complaint(latest) and _blamed(tried):
             latest = tried
@@ -114,11 +114,14 @@ def retry_after(tried: Tried, producers: list[Tried], perform: Perform) -> Tried
     attempt = tried.attempt
     leaves = attempt.build()[1]
     for producer in producers:
-        made, made_leaves = producer.attempt.build()
-        prepared = replace(attempt, before=(*producer.attempt.before, producer.attempt.endpoint.request(made)))
+        making, named = _naming(producer.attempt, leaves)
+        made, made_leaves = making.build()
+        prepared = replace(attempt, before=(*making.before, making.endpoint.request(made)))
         for leaf in leaves:
             if namesake := next((other for other in made_leaves if _same_thing(leaf, other, prepared)), None):
-                prepared = prepared.choose(leaf.location, producer.attempt.value(namesake))
+                prepared = prepared.choose(leaf.location, making.value(namesake))
+            elif leaf in named:
+                prepared = prepared.choose(leaf.location, made["name"])
         fed = prepared
         for leaf in leaves:
             if leaf.type == "string" and words(leaf.name)[-1:] in (["id"], ["ids"], ["uuid"], ["handle"]):
@@ -127,6 +130,14 @@ def retry_after(tried: Tried, producers: list[Tried], perform: Perform) -> Tried
             if (again := Tried(guess, perform(guess.case()))).worked:
                 return again
     return tried
+
+
+def _naming(producer: Attempt, leaves: list[Leaf]) -> tuple[Attempt, list[Leaf]]:
+    """Its call with a name, and the leaves that want that name, as `project` wants the one given to `add_project`."""
+    made = set(words(producer.endpoint.name))
+    wanting = [leaf for leaf in leaves if leaf.type == "string" and made.intersection(words(leaf.name)[-1:])]
+    with_name = replace(producer, include=producer.include | {("name",)})
+    return (with_name, wanting) if wanting and "name" in with_name.build()[0] else (producer, [])
 
 
 def _same_thing(leaf: Leaf, other: Leaf, attempt: Attempt) -> bool:
@@ -203,6 +214,12 @@ def _guesses(tried: Tried) -> Iterator[Attempt]:
     offered = values.suggested_by(tried.observation.text[:2000])
     for file in values.files_asked_for(tried.observation.text[:2000], attempt.root):
         yield from (attempt.choose(leaf.location, file) for leaf in filled if attempt.role(leaf) == "file")
+    # Arguments that share the refused value draw the same complaint until all of them are mended.
+    alike = [
+        leaf for leaf in blamed if leaf.location in locations and attempt.role(leaf) == "text" and leaf.type == "string"
+    ]
+    for value in offered if len(alike) > 1 else ():
+        yield replace(attempt, chosen=attempt.chosen | {leaf.location: value for leaf in alike})
     for leaf in [leaf for leaf in blamed if leaf.location in locations]:
         for value in [*(offered if leaf.type == "string" else []), *attempt.candidates(leaf)[:5]]:
             yield attempt.choose(leaf.location, value)

@@ -154,8 +154,8 @@ def _files(leaf: Leaf, about_tool: str, root: str) -> list[str]:
     office = [f"{root}/report{suffix}" for pattern, suffix in _OFFICE_SUFFIXES if re.search(rf"\b({pattern})\b", about)]
     # What the argument or the tool is named for comes before a text file. A kind that is only mentioned does not.
     named = " ".join([*words(leaf.name), *about_tool.lower().split()[:3]])
-    is_named = bool(typed) and any(re.search(rf"\b({pattern})s?\b", named) for pattern, _ in _SEEDED_BY_KIND)
-    existing = list(dict.fromkeys([*office[:1], *typed[:is_named], f"{root}/{layout.WORKSPACE_TEXT}", *typed]))
+    own = [f"{root}/{name}" for pattern, name in _SEEDED_BY_KIND if re.search(rf"\b({pattern})s?\b", named)][:1]
+    existing = list(dict.fromkeys([*office[:1], *own, f"{root}/{layout.WORKSPACE_TEXT}", *typed]))
     new = [f"{root}/new-file{posixpath.splitext(existing[0])[1]}"]
     ordered = new + existing if _NAMES_SOMETHING_NEW.search(" ".join(words(leaf.name))) else existing + new
     return [*ordered, root, layout.WORKSPACE_TEXT, f"{root}/report.docx", f"{root}/report.xlsx"]
