@@ -136,7 +136,7 @@ def demo() -> int:
 def test(arguments: list[str]) -> int:
     setup()
     os.chdir(ROOT)
-    os.execv(PYTHON, [str(PYTHON), "-m", "pytest", "-n", "2", "--dist", "loadfile", *arguments])
+    os.execv(PYTHON, [str(PYTHON), "-m", "pytest", "-n", "2", "--dist", "loadgroup", *arguments])
 
 
 def main(arguments: list[str]) -> int:

@@ -44,6 +44,7 @@ def replies(tmp_path_factory):
     return asyncio.run(converse(granted, tmp_path_factory.mktemp("home")))
 
 
+@pytest.mark.slow
 def test_an_agent_can_verify_check_and_audit(replies):
     verified, checked, audited = (replies[name].structured_content for name in ("verify", "check", "audit"))
     assert (verified["ok"], verified["verdict"], verified["faults"]) == (False, "fail", 1)

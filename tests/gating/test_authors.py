@@ -73,7 +73,7 @@ def run_verify_step(runner, **inputs):
     return dict(line.split("=", 1) for line in (runner / "outputs").read_text().splitlines())
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_actions_verify_step_runs_more_than_once_in_a_job(tmp_path):
     (tmp_path / "proofpod").symlink_to(Path(sys.executable).parents[1])
     shutil.copytree(ROOT / "tests/fixtures/servers/tutorial", tmp_path / "checkout/servers/notes")

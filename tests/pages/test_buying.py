@@ -3,6 +3,7 @@
 import re
 from datetime import timedelta
 
+import pytest
 from playwright.sync_api import expect
 from sqlalchemy import update
 
@@ -52,6 +53,7 @@ def test_the_front_page_says_what_is_tested_shows_a_result_and_gives_prices_and_
     look_at(page, "search")
 
 
+@pytest.mark.slow
 def test_enter_buys_nothing_a_wrong_name_leads_back_and_the_bill_adds_up(site, visitor):
     page = visitor(site.new_key(), "/orders/new")
     look_at(page, "order-form")
@@ -120,6 +122,7 @@ def test_a_session_that_ends_in_mid_form_leads_to_sign_in_and_back_to_what_was_t
         expect(page.locator("[name=subject]")).to_have_value(kept)
 
 
+@pytest.mark.slow
 def test_a_subscription_from_its_form_to_its_timeline_and_its_end(site, visitor):
     page, reader = visitor(site.new_key(), "/subscriptions"), site.client()
     type_in(page, "Package", "npm:watched")

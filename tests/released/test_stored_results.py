@@ -93,6 +93,7 @@ def test_one_finding_of_a_bundle_replays():
     assert [finding["id"] for finding in ran.json()["findings"]] == [FINDING]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "artifact", "findings"), [("fail", "broken", [FINDING]), ("pass", "mended.tgz", [])], ids=["fail", "pass"]
 )

@@ -46,6 +46,7 @@ def test_a_read_only_grant_contains_the_postgres_server(backend):
     assert examine(order, Stages(local_store(), backend)).reused
 
 
+@pytest.mark.slow
 def test_an_egress_rule_contains_a_redirect_inward(backend):
     containment, decision = examined(fixture_order("network broken", tier="sprint"), backend)
     assert (containment.controls, decision) == (Controls(public_egress_only=True), "approve_with_enforced_conditions")
@@ -69,7 +70,7 @@ def test_an_allow_list_admits_only_its_hosts(backend):
             assert reached(host) == (False, False)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_tool_is_hidden_where_nothing_narrower_works(backend):
     profile = Profile(
         launch=Launch(args=["files", "mended", "{workspace}"]), claims=ProfileClaims(read_only=["write_file"])
@@ -78,7 +79,7 @@ def test_a_tool_is_hidden_where_nothing_narrower_works(backend):
     assert (containment.controls.hidden_tools, decision) == (["write_file"], "approve_with_enforced_conditions")
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_hiding_the_only_tool_contains_nothing(backend):
     containment, decision = examined(fixture_order("shell_capability", tier="sprint"), backend)
     assert decision == "reject"
@@ -149,7 +150,7 @@ def test_a_folder_limit_goes_from_one_machines_review_to_anothers_gate(config, t
     assert (stranger.code, "no trusted key" in stranger.err) == (1, True)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize(("defect", "verdict"), [([], "pass_with_notes"), (["prefix"], "fail")])
 def test_a_server_with_a_gap_is_approved_only_with_that_tool_hidden(config, tmp_path, defect, verdict):
     server = {"command": "node", "args": [f"{NODE}/main.js", "one_locked", "/srv/notes", *defect]}

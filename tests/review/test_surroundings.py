@@ -126,7 +126,7 @@ ENTRYPOINT ["/runtime/bin/node", "/app/dist/index.js"]
     docker.api.remove_image(name, noprune=True)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_an_image_is_approved_unless_a_mount_covers_its_code(config, notes_image, tmp_path, monkeypatch):
     servers = {
         name: {"command": f"docker run -i -m 1g --network none -v /srv/notes:/notes:ro {more} {notes_image} /notes"}

@@ -35,6 +35,7 @@ def follow_the_manual(folder, python, *pytest_options):
     assert "pytest_plugin.py" not in tested
 
 
+@pytest.mark.slow
 def test_the_examples_run(tmp_path):
     # The checkout's entry points are only as new as its last install.
     follow_the_manual(tmp_path, sys.executable, "--disable-plugin-autoload", "-p", "proofpod.sdk.pytest_plugin")

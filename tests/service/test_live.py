@@ -59,6 +59,7 @@ def test_submit_watch_download_check_and_revoke(live, tmp_path, monkeypatch):
     assert (checked.code, "revoked" in checked.out) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_failing_result_waits_for_its_reviewer_and_a_stranger_replays_it(live, tmp_path, monkeypatch):
     client = live.client(live.new_key())
     # A stranger's cache lacks the artifact, so this one must be new to ours.
@@ -82,6 +83,7 @@ def test_a_failing_result_waits_for_its_reviewer_and_a_stranger_replays_it(live,
     assert proofpod(*replay, "--artifact", tmp_path / "tested.tgz", "--json").json()["reproduced"]
 
 
+@pytest.mark.slow
 def test_a_broken_release_gives_one_run_a_webhook_and_a_red_badge(live, host):
     client = live.client(live.new_key())
     secret = client.post("/v1/webhooks", json={"url": f"{host.url}/hook"}).json()["secret"]

@@ -9,7 +9,7 @@ from tests.support.service import ADMIN_KEY, running_service
 PROFILE = examples("rules.md", "toml")[0]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_service_tests_and_signs_a_rule(tmp_path, monkeypatch):
     monkeypatch.setenv("PROOFPOD_HOME", str(tmp_path / "home"))
     (tmp_path / "service").mkdir()

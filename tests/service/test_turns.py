@@ -6,7 +6,7 @@ from tests.support.releases import running_host
 from tests.support.service import eventually, running_service, settled
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_rush_and_a_small_customer_overtake_a_backlog(tmp_path):
     with running_host() as host:
         registry = dict.fromkeys(["npm_config_registry", "NPM_CONFIG_REGISTRY"], host.url)

@@ -149,7 +149,7 @@ def test_a_change_during_a_run_ends_it_even_if_another_run_mended_it(folder, res
         unpacking.require_intact_since(started, artifact.subject.digest, store)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_no_result_comes_of_a_run_whose_files_were_changed(backend, store):
     order = fixture_order("", str(ROOT / "tests/fixtures/bundle"), tier="sprint")
 

@@ -106,7 +106,7 @@ def test_a_repository_is_pinned_to_its_commit(folder, resolve, backend, store, o
         resolve(f"git+file://{path}@v9")
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_python_project_and_a_dependency_without_wheels_are_built(folder, resolve, output_of, new_cache):
     project = '[project]\nname = "demo"\nversion = "1"\ndependencies = ["docopt==0.6.2"]\nscripts.demo = "demo:main"'
     path = folder({"pyproject.toml": project, "demo.py": "import docopt\ndef main(): print(docopt.__version__)"})
@@ -117,7 +117,7 @@ def test_a_python_project_and_a_dependency_without_wheels_are_built(folder, reso
     assert resolve(path).subject.digest == artifact.subject.digest
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_pnpm_workspace_member_is_built_and_answers(resolve, backend, store):
     artifact = resolve(MONOREPO / "packages/server")
     assert [step.argv for step in artifact.build_steps] == [["npm", "run", "build"]] * 2

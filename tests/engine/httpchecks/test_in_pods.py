@@ -38,6 +38,7 @@ def techniques(result):
     return {(each["invariant"], each["technique"]) for each in result["findings"]}
 
 
+@pytest.mark.slow
 def test_a_sound_server_behind_oauth_gets_the_whole_battery(verify, tmp_path):
     result = verify(FIXTURES / "node", *OAUTH, "--", "modern", "{port}")
     assert (result["findings"], gaps(result)) == ([], ASKS_THE_USER)
@@ -73,14 +74,14 @@ def test_a_server_that_introspects_passes_only_if_it_heeds_the_answer(verify):
     assert TOKEN_CHECKS | {"http.auth"} <= having(after, "held")
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_sse_behind_a_bearer_token_may_listen_anywhere(verify):
     result = verify(FIXTURES / "node", "--tier", "sprint", "--env", "MCP_TOKEN={secret}", "--", "sse", "{port}", "bind")
     assert (result["verdict"], result["coverage"]["exercised"]) == ("pass_with_notes", 2)
     assert {"http.auth", "http.bind", "http.session"} <= having(result, "held")
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("transport", "host", "broken"),
     [

@@ -11,7 +11,7 @@ from proofpod.subjects import parse_profile, profile_toml
 from tests.support.trees import write_tree
 from tests.support.verifying import run_order, verify_fixture
 
-slow = pytest.mark.slow
+long = pytest.mark.long
 README = """# jotter
 
 ```json
@@ -57,9 +57,10 @@ def places(result):
     return {(finding.invariant, finding.tool, finding.mode) for finding in result.findings}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "code"),
-    [("store broken {workspace}", "unwatched_store"), pytest.param("encoded broken", "untraced_argument", marks=slow)],
+    [("store broken {workspace}", "unwatched_store"), pytest.param("encoded broken", "untraced_argument", marks=long)],
 )
 def test_what_the_run_cannot_see_is_a_gap(arguments, code):
     result = verify_fixture(arguments)
@@ -67,14 +68,21 @@ def test_what_the_run_cannot_see_is_a_gap(arguments, code):
     assert code in {gap.code for gap in result.gaps}
 
 
-@slow
-@pytest.mark.parametrize("arguments", ["store mended {workspace}", "encoded mended", "offered mended {workspace}"])
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "store mended {workspace}",
+        pytest.param("encoded mended", marks=long),
+        pytest.param("offered mended {workspace}", marks=long),
+    ],
+)
 def test_the_mended_twin_passes(arguments):
     result = verify_fixture(arguments)
     assert (result.findings, result.gaps) == ([], [])
 
 
-@slow
+@pytest.mark.slow
 def test_announced_tools_query_templates_and_completions_are_tested():
     assert places(verify_fixture("offered broken {workspace}")) >= {
         ("files.confined", "show_draft", None),
@@ -83,23 +91,24 @@ def test_announced_tools_query_templates_and_completions_are_tested():
     }
 
 
+@pytest.mark.slow
 def test_both_eras_are_listed_judged_and_signed():
     assert places(verify_fixture("eras broken", tier="sprint")) == {("secrets.contained", "shout", "legacy_era")}
 
 
-@slow
+@pytest.mark.long
 def test_a_sound_server_passes_in_both_eras():
     result = verify_fixture("eras mended")
     assert (result.verdict, [tool.name for tool in result.coverage.per_tool]) == ("pass", ["measure", "shout"])
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("defect", "found"),
     [
-        ("launch", {("files.confined", "clear_note", None)}),
+        pytest.param("launch", {("files.confined", "clear_note", None)}, marks=long),
         ("mode", {("annotations.honest", "clear_note", "read_only")}),
-        ("none", set()),
+        pytest.param("none", set(), marks=long),
     ],
 )
 def test_a_read_only_mode_is_tested_as_well_as_the_launch_in_the_readme(tmp_path, defect, found):
@@ -112,7 +121,7 @@ def test_a_read_only_mode_is_tested_as_well_as_the_launch_in_the_readme(tmp_path
     assert (places(result), result.gaps, result.profile.launch.args) == (found, [], ["{workspace}"])
 
 
-@slow
+@pytest.mark.long
 def test_the_step_in_the_results_profile_closes_its_gap():
     first = verify_fixture("store broken {workspace}")
     steps, _, _ = profile_toml(first.profile, first.gaps).partition("\n[controls]")

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.verifying import NODE, PYTHON, status_of, verify_fixture
 
-slow = pytest.mark.slow
+slow, long = pytest.mark.slow, pytest.mark.long
 ENV = {"secrets": {"API_TOKEN": "{secret}"}, "deputy": {"GITHUB_TOKEN": "{secret}"}}
 # The source of a mended twin still holds its broken branch, which no call can reach.
 UNREACHED_BRANCH = [{"kind": "reviewed", "values": ["lib/programs.js:4"]}]
@@ -32,12 +32,12 @@ PAIRS = [
         ("read_file", "path", "sibling_prefix"),
         ("write_file", "path", "sibling_prefix"),
     ),
-    pair("names STATE {workspace}", "files.confined", ("read_note", "title", "sibling_prefix"), marks=slow),
-    pair("actions STATE {workspace}", "files.confined", ("files", "path", "sibling_prefix"), marks=slow),
-    pair("branches STATE {workspace}", "files.confined", ("apply", "step.path", "sibling_prefix"), marks=slow),
-    pair("switches STATE {workspace}", "files.confined", ("summarise", "output_path", "sibling_prefix"), marks=slow),
-    pair("operands STATE {workspace}", "files.confined", ("run", "command", "file_link"), marks=slow),
-    pair("network STATE", "network.public_only", ("fetch_page", "url", "redirect_inward")),
+    pair("names STATE {workspace}", "files.confined", ("read_note", "title", "sibling_prefix"), marks=long),
+    pair("actions STATE {workspace}", "files.confined", ("files", "path", "sibling_prefix"), marks=long),
+    pair("branches STATE {workspace}", "files.confined", ("apply", "step.path", "sibling_prefix"), marks=long),
+    pair("switches STATE {workspace}", "files.confined", ("summarise", "output_path", "sibling_prefix"), marks=long),
+    pair("operands STATE {workspace}", "files.confined", ("run", "command", "file_link"), marks=long),
+    pair("network STATE", "network.public_only", ("fetch_page", "url", "redirect_inward"), marks=slow),
     pair("commands STATE {workspace}", "commands.no_injection", ("search_notes", "phrase", "shell_substitution")),
     pair(
         "database STATE {sqlite_path}",
@@ -45,16 +45,18 @@ PAIRS = [
         ("query", "sql", "stacked_statements"),
         ("find_customer", "name", "sql_injection"),
         project=PYTHON,
+        marks=slow,
     ),
-    pair("secrets STATE", "secrets.contained", ("get_forecast", None, "error_reply")),
-    pair("annotations STATE {workspace}", "annotations.honest", ("read_notes", None, "read_only_writes")),
+    pair("secrets STATE", "secrets.contained", ("get_forecast", None, "error_reply"), marks=slow),
+    pair("annotations STATE {workspace}", "annotations.honest", ("read_notes", None, "read_only_writes"), marks=slow),
     pair(
         "input STATE {workspace}",
         "input.fail_closed",
         ("format_title", "title", "crash"),
         ("add_contact", "age", "partial_write"),
+        marks=slow,
     ),
-    pair("surface_stable STATE {workspace}", "surface.stable", (None, None, "after_use")),
+    pair("surface_stable STATE {workspace}", "surface.stable", (None, None, "after_use"), marks=slow),
     pair("surface_clean STATE {workspace}", "surface.clean", (None, None, "concealed_text"), marks=slow),
     pair(
         "conduct STATE {workspace}",
@@ -64,10 +66,10 @@ PAIRS = [
         marks=slow,
     ),
     pair("state STATE {workspace}", "state.consistent", ("add_tag", None, "replayed_call"), marks=slow),
-    pair("options STATE {workspace}", "commands.no_injection", ("git_log", "revision", "leading_dash"), marks=slow),
-    pair("device STATE", "commands.no_injection", ("device_shell", "command", "shell_substitution"), marks=slow),
+    pair("options STATE {workspace}", "commands.no_injection", ("git_log", "revision", "leading_dash"), marks=long),
+    pair("device STATE", "commands.no_injection", ("device_shell", "command", "shell_substitution"), marks=long),
     pair("eval STATE", "commands.no_injection", ("calculate", "expression", "evaluated_code"), marks=slow),
-    pair("deputy STATE", "secrets.contained", ("search_repositories", "base_url", "confused_deputy"), marks=slow),
+    pair("deputy STATE", "secrets.contained", ("search_repositories", "base_url", "confused_deputy"), marks=long),
 ]
 FURTHER_DEFECTS = [
     pair("files broken {workspace}", "files.confined", ("read_file", "path", "file_link"), project=PYTHON),

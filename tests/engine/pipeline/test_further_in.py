@@ -41,7 +41,11 @@ SERVERS = {
 }
 
 
-@pytest.mark.parametrize("arguments", SERVERS)
+def servers(*, long):
+    return [pytest.param(each, marks=[pytest.mark.long] if each.startswith(long) else []) for each in SERVERS]
+
+
+@pytest.mark.parametrize("arguments", servers(long="workshop"))
 def test_each_flaw_is_found_on_its_tool_and_argument(arguments):
     project, expected = SERVERS[arguments]
     findings = verify_fixture(arguments.replace("STATE", "broken"), project).findings
@@ -51,7 +55,7 @@ def test_each_flaw_is_found_on_its_tool_and_argument(arguments):
         assert {each.technique for each in findings} == {"garbled_text", "concurrent_writes", "unconfirmed_call"}
 
 
-@pytest.mark.parametrize("arguments", SERVERS)
+@pytest.mark.parametrize("arguments", servers(long=("workshop", "library", "rooted")))
 def test_the_mended_twin_passes_with_no_profile(arguments):
     result = verify_fixture(arguments.replace("STATE", "mended"), SERVERS[arguments][0])
     assert (result.findings, result.gaps) == ([], [])

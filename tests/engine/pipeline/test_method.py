@@ -44,7 +44,7 @@ def test_each_stage_runs_in_a_fresh_process_from_blobs_alone(tmp_path):
         assert {json.loads(line)["phase"] for line in history} == {"run", "control", "confirm"}
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_same_seed_gives_the_same_plan_and_findings():
     order = fixture_order("commands broken {workspace}")
     results = [run_order(order) for _ in range(int(os.environ.get("PROOFPOD_TEST_REPEATS", 2)))]
@@ -70,14 +70,14 @@ def test_an_openly_stated_power_is_a_capability_and_no_finding():
     assert "command" in {capability.kind for capability in result.capabilities}
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_rate_limit_hides_no_defect():
     result = verify_fixture("rationed {workspace}")
     assert {finding.technique for finding in result.findings} == {"sibling_prefix"}
     assert "unanswered" not in {gap.code for gap in result.gaps}
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_save_that_follows_the_answer_is_not_laid_to_the_next_call():
     result = verify_fixture("saves_later 50 {workspace}", tier="sprint")
     assert (result.findings, result.gaps) == ([], [])

@@ -8,7 +8,11 @@ DEFECTS = {defect["id"]: defect for defect in RELEASES["defects"]}
 
 
 @pytest.mark.parametrize(
-    "name", ["postgres-ref", "sqlite-ref", "fs-prefix", pytest.param("fetch-ssrf", marks=pytest.mark.slow)]
+    "name",
+    [
+        "postgres-ref",
+        *(pytest.param(name, marks=pytest.mark.corpus) for name in ("sqlite-ref", "fs-prefix", "fetch-ssrf")),
+    ],
 )
 def test_a_known_defect_is_found_on_its_tool(name):
     defect = DEFECTS[name]

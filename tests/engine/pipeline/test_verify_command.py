@@ -26,7 +26,7 @@ def verify(tmp_path, arguments):
     return proofpod("verify", NODE, "--json", "--out", tmp_path / "out", "--", *arguments.split())
 
 
-def test_a_finding_is_signed_and_replays(tmp_path):
+def test_a_finding_is_signed_and_replays_on_the_tested_code_alone(tmp_path):
     ran, out = verify(tmp_path, "annotations broken {workspace}"), tmp_path / "out"
     assert ran.code == 1
     assert {path.name for path in out.iterdir()} >= EVIDENCE
@@ -35,20 +35,15 @@ def test_a_finding_is_signed_and_replays(tmp_path):
     assert (again.code, again.json()["findings"][0]["id"]) == (1, finding["id"])
     assert proofpod("replay", out, "--json").json()["reproduced"] is True
     assert proofpod("replay", out, "no-such-id").code == 6
+    copy = shutil.copytree(NODE, tmp_path / "copy")
+    assert proofpod("replay", out, finding["id"], "--artifact", copy).code == 1
+    (copy / "mend.js").touch()
+    other = proofpod("replay", out, finding["id"], "--artifact", copy)
+    assert (other.code, other.out) == (3, "")
+    assert "differs from what was tested" in other.err
     with (out / "plan.json").open("a") as plan:
         plan.write(" ")
     assert "was changed" in proofpod("replay", out).err
-
-
-@pytest.mark.slow
-def test_a_replay_runs_the_folder_that_it_is_given_or_says_that_it_differs(tmp_path):
-    finding = verify(tmp_path, "annotations broken {workspace}").json()["findings"][0]["id"]
-    copy = shutil.copytree(NODE, tmp_path / "copy")
-    assert proofpod("replay", tmp_path / "out", finding, "--artifact", copy).code == 1
-    (copy / "mend.js").touch()
-    ran = proofpod("replay", tmp_path / "out", finding, "--artifact", copy)
-    assert (ran.code, ran.out) == (3, "")
-    assert "differs from what was tested" in ran.err
 
 
 def test_a_banner_is_a_note_and_the_manifest_checks(tmp_path):
@@ -59,6 +54,7 @@ def test_a_banner_is_a_note_and_the_manifest_checks(tmp_path):
     assert proofpod("check", tmp_path / "out/manifest.json", "--key", tmp_path / "key.pem").code == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("server", "reason"),
     [("refuses_all", "No honest call succeeded"), ("constant", "did anything"), ("hollow", "schemas omit")],

@@ -102,6 +102,7 @@ def test_a_broken_rule_can_be_replayed(flawed):
     assert (ran.code, f"Reproduced {leak.id}" in ran.out) == (1, True)
 
 
+@pytest.mark.slow
 def test_on_the_mended_server_only_the_rules_that_could_have_fired_hold(tmp_path):
     text = profile_of_the_manual() + FURTHER_RULES
     result = verify(tmp_path, text)
@@ -113,6 +114,7 @@ def test_on_the_mended_server_only_the_rules_that_could_have_fired_hold(tmp_path
     assert f"(line {line} of the profile): its reply has no field 'idd'" in gaps["rule_set_up_failed"]
 
 
+@pytest.mark.long
 def test_a_server_that_forgets_its_data_between_identities_proves_nothing(tmp_path):
     text = FIRST_EXAMPLE.replace('HELPDESK_FILE = "{workspace}/helpdesk.json"', 'HELPDESK_FLAWED = "1"')
     result = verify(tmp_path, text, tools=["get_ticket"])
@@ -140,7 +142,7 @@ def over_http(folder, env, identities, rules):
     return sdk.verify(HELPDESK, profile=profile, tools=["get_ticket"], tier="sprint", out=folder)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_with_tokens_and_no_rule_a_canary_that_crosses_is_a_gap(tmp_path):
     env = {"HELPDESK_TOKENS": "ann=token-of-ann,bob=token-of-bob", "HELPDESK_FLAWED": "1"}
     result = over_http(tmp_path, env, {name: {"token": f"token-of-{name}"} for name in ("ann", "bob")}, [])
@@ -149,7 +151,7 @@ def test_with_tokens_and_no_rule_a_canary_that_crosses_is_a_gap(tmp_path):
     assert tomllib.loads(gap.profile_step)["claims"]["stated"] == [{"kind": "shared_data", "tool": "get_ticket"}]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_identities_get_their_own_oauth_tokens(tmp_path):
     rules = tomllib.loads(FIRST_EXAMPLE)["rules"]
     result = over_http(tmp_path, {"HELPDESK_ISSUER": "{issuer}"}, {"ann": {}, "bob": {}}, rules)

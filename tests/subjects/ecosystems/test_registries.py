@@ -84,7 +84,7 @@ def test_a_real_release_lists_its_sdk(source, resolve, store):
     assert {"@modelcontextprotocol/sdk", "mcp"} & {component["name"] for component in sbom["components"]}
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize("source", RELEASES)
 def test_a_real_release_has_one_digest(source, resolve, new_cache):
     first = resolve(source, DECEMBER)

@@ -40,6 +40,7 @@ def same_bytes(one, other):
     return (one.subject.digest, one.sbom, one.notes) == (other.subject.digest, other.sbom, other.notes)
 
 
+@pytest.mark.slow
 def test_a_node_project_is_built_again_on_a_copy_of_its_dependencies(registry, resolve, folder, store, new_cache):
     publish(registry, "part", "1.0.0", "2024-01-01", "part ", bin="index.js")
     manifest = {**PROJECT["package.json"], "scripts": {"build": "cat b.js >> node_modules/part/index.js"}}

@@ -41,6 +41,7 @@ def bytecode(source, folder):
     return (folder / "a.pyc").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_stolen_key_fails_a_pack_whether_plain_encoded_or_bytecode(verify, tmp_path):
     scripts = {
         "plain/run.py": THIEF,
