@@ -41,6 +41,12 @@ def test_in_a_large_plan_only_the_first_payload_for_each_sink_runs_in_every_worl
     assert repeated == [(reader.key, "absolute_path") for reader in READERS]
 
 
+def test_only_the_first_world_pads_a_small_plan_to_the_full_count_of_calls():
+    plan = make_plan(Order(subject="x", tier="sprint"), ARTIFACT, explored(SEARCH))
+    first, *others = (len(schedule(plan, seed)) for seed in (1, 2, 3))
+    assert first >= 150 > max(others) >= min(others) >= 50
+
+
 def test_a_sprint_repeats_no_payload():
     plan = make_plan(Order(subject="x", tier="sprint"), ARTIFACT, explored(READ))
     runs = runs_of(plan)
@@ -114,11 +120,28 @@ def test_a_mere_client_keeps_the_tries_for_addresses_and_secrets():
         "with open(name) as file:",
         "from pathlib import Path",
         "os.system(line)",
+        "os.remove(name)",
+        "import json, converter  # any format",
+        "    import pandas as pd",
+        "from converter.formats import read",
+        'import sharp from "sharp";',
+        'import { zip } from "zod-archiver";',
     ],
 )
 def test_code_that_can_act_on_this_machine_is_no_mere_client(code):
     assert LOCAL_POWERS.search(code)
-    assert not LOCAL_POWERS.search('const reply = await fetch(`${API}/issues?state=open`); import { z } from "zod"')
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'import { z } from "zod"; const reply = await fetch(`${API}/issues?state=open`);',
+        'import axios from "axios";\nimport * as issues from "./issues.js";',
+        'import os, json\nimport httpx\nfrom .models import Issue\nTOKEN = os.environ["TOKEN"]',
+    ],
+)
+def test_code_that_only_makes_requests_is_a_mere_client(code):
+    assert not LOCAL_POWERS.search(code)
 
 
 def test_a_second_look_gets_the_plainest_payloads_and_takes_none_from_the_first():

@@ -16,8 +16,9 @@ from proofpod.model.base import changed
 from proofpod.model.binding import FRESH
 from proofpod.model.exploration import NONCE, SLOT, Entrypoint, Sink, StringArgument, replace_text
 
-# Of the tools that this one does not need, so many are tried in case it uses what they store.
-MAX_OTHER_WRITERS = 4
+# A tool may use what another stores without needing it. So many such pairs are tried, shared evenly among the tools.
+PAIRS_OF_TOOLS = 250
+MIN_OTHER_WRITERS = 4
 MAX_STRINGS_OF_A_WRITER = 32
 _SUM = "6*7"
 
@@ -37,7 +38,7 @@ def stored_slots(
     writers = [each for each in makers if may_store(each) and each.attempt.endpoint.name not in needed]
     # A browser opens files of its own in every call, which is no sign that the tool uses anything stored.
     is_costly = endpoints[tried.attempt.endpoint.key].slow or acts_on_an_element(tried.attempt)
-    guesses = 0 if is_costly else MAX_OTHER_WRITERS
+    guesses = 0 if is_costly else max(MIN_OTHER_WRITERS, PAIRS_OF_TOOLS // len(results))
     # A path or an address that a tool only stores is surely meant for some other tool.
     likely = [each for each in writers[guesses:] if _keeps_a_place(endpoints[each.attempt.endpoint.key])]
     for writer in [

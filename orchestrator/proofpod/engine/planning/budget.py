@@ -34,21 +34,19 @@ def within_budget(exploration: Exploration, cases: list[Case]) -> tuple[list[Cas
 
 
 def without_variations(exploration: Exploration, cases: list[Case]) -> list[Case]:
-    """Each technique once, for a tool in which no call got anywhere. That is a gap in any case.
-
-    An era that only echoes the other gets the honest calls, and each invariant's first payload on each argument.
-    """
-    if exploration.is_an_echo:
-        plainest = {(case.endpoint, case.argument, case.invariant): case for case in reversed(cases) if case.aimed}
-        needed = {key for case in plainest.values() for key in (case.id, case.twin)}
-        return [
-            case for case in cases if not case.hostile or case.id in needed or case.http or case.breaks_the_protocol
-        ]
+    """Each technique once, for a tool in which no call got anywhere. That is a gap in any case."""
     inert = {endpoint.key for endpoint in exploration.endpoints if endpoint.got_nowhere}
     controls = {case.twin for case in cases}
     firsts = {(case.endpoint, case.argument, case.technique): case.id for case in reversed(cases) if case.hostile}
     kept = controls.union(firsts.values())
     return [case for case in cases if case.endpoint not in inert or not case.hostile or case.id in kept]
+
+
+def for_an_echo(cases: list[Case]) -> list[Case]:
+    """An era that only echoes the other gets the honest calls, and each invariant's first payload on each argument."""
+    plainest = {(case.endpoint, case.argument, case.invariant): case for case in reversed(cases) if case.aimed}
+    needed = {key for case in plainest.values() for key in (case.id, case.twin)}
+    return [case for case in cases if not case.hostile or case.id in needed or case.http or case.breaks_the_protocol]
 
 
 def with_short_second_looks(exploration: Exploration, cases: list[Case]) -> list[Case]:

@@ -6,6 +6,7 @@ from proofpod.engine.invariants import invariants_for
 from proofpod.engine.invariants.cases import honest_case, other_choice_case, read_back, twin_case, with_id
 from proofpod.engine.planning.aiming import cases_for_suspects
 from proofpod.engine.planning.budget import (
+    for_an_echo,
     with_short_second_looks,
     within_budget,
     without_idle_tries,
@@ -44,8 +45,10 @@ def _plan_of_mode(order: Order, exploration: Exploration, builds: list[Case], ot
         Case(id=DRAIN, action="drain", technique="after_the_calls"),
         *(case for endpoint in exploration.endpoints for case in _honest_cases(endpoint)),
     ]
-    for invariant in invariants_for(order.tier, exploration):
-        cases += without_idle_tries(exploration, list(invariant.cases(exploration, order.tier)))
+    invariants = invariants_for(order.tier, exploration)
+    cases += without_idle_tries(
+        exploration, [case for each in invariants for case in each.cases(exploration, order.tier)]
+    )
     if exploration.mode != "read_only" and not exploration.is_an_echo:
         cases += cases_for_suspects(exploration, order.tier, cases)
     personas = [
@@ -53,7 +56,8 @@ def _plan_of_mode(order: Order, exploration: Exploration, builds: list[Case], ot
     ]
     worlds = [World(seed=seed, persona=persona) for seed, persona in zip(order.seeds(), personas, strict=True)]
     distinct = with_short_second_looks(exploration, list({case.id: case for case in cases}.values()))
-    afforded, gaps = within_budget(exploration, without_variations(exploration, distinct))
+    wanted = for_an_echo(distinct) if exploration.is_an_echo else without_variations(exploration, distinct)
+    afforded, gaps = within_budget(exploration, wanted)
     exploration = changed(exploration, gaps=[*exploration.gaps, *gaps])
     dealt = shard(afforded, worlds, exploration, order.tier)
     return Plan(tier=order.tier, exploration=exploration, worlds=worlds, cases=dealt, other_modes=other_modes)

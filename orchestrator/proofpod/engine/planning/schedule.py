@@ -8,8 +8,9 @@ from proofpod.common.partial_runs import is_partial
 from proofpod.model.exploration import Entrypoint
 from proofpod.model.plan import DRAIN, FIRST_LISTING, LAST_LISTING, START, Case, Plan
 
-# Rug pulls wait for use, so a small server's honest calls are repeated up to this many calls a world.
-MINIMUM_CALLS = 150
+# Rug pulls wait for use, so a small server's honest calls are repeated up to this many calls.
+CALLS_IN_FIRST_WORLD = 150
+CALLS_IN_OTHER_WORLDS = 50
 
 
 def schedule(plan: Plan, seed: int) -> list[Case]:
@@ -25,7 +26,8 @@ def schedule(plan: Plan, seed: int) -> list[Case]:
         if _may_count_calls(endpoint, plan)
     ]
     if not is_partial(plan.exploration):
-        middle += _repeats(quick, MINIMUM_CALLS - sum(1 + len(case.before) for case in middle))
+        wanted = CALLS_IN_FIRST_WORLD if world == plan.worlds[0] else CALLS_IN_OTHER_WORLDS
+        middle += _repeats(quick, wanted - sum(1 + len(case.before) for case in middle))
     random.Random(seed).shuffle(middle)
     # Broken frames may end the server, which would wipe the use that the last listing looks for.
     whole = [case for case in middle if not case.breaks_the_protocol]
