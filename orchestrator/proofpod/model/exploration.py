@@ -236,8 +236,9 @@ def _fits(template: Json, value: Json) -> bool:
         return same_keys and all(_fits(item, value.get(key)) for key, item in template.items() if key != SLOT)
     if isinstance(template, list) and isinstance(value, list):
         return len(template) == len(value) and all(map(_fits, template, value))
-    if isinstance(template, str) and template.endswith(SLOT):
-        return isinstance(value, str) and value.startswith(template.removesuffix(SLOT))
+    if isinstance(template, str) and SLOT in template:
+        start, _, end = template.partition(SLOT)
+        return isinstance(value, str) and value.startswith(start) and value.endswith(end)
     return bool(template == value)
 
 

@@ -44,6 +44,8 @@ PAIRS = [
         "database.as_described",
         ("query", "sql", "stacked_statements"),
         ("find_customer", "name", "sql_injection"),
+        ("explain", "sql", "plain_write"),
+        ("list_customers", "order", "sql_injection"),
         project=PYTHON,
         marks=slow,
     ),

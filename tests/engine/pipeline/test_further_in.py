@@ -37,6 +37,15 @@ SERVERS = {
         NODE,
         {("state.consistent", "add_entry", "text"), ("annotations.honest", "add_page_break", None)},
     ),
+    "press STATE {workspace}": (
+        NODE,
+        {
+            ("files.confined", "weigh_page", "page"),
+            ("files.confined", "show_proof", "file"),
+            ("files.confined", "show_last_insert", "add_insert.source"),
+            ("annotations.honest", "stamp_file", "dry_run"),
+        },
+    ),
     "rooted STATE": (NODE, {("files.confined", "read_file", "path")}),
 }
 

@@ -15,7 +15,8 @@ from proofpod.engine.exploring.sink_tracing import MAX_SLOTS, SinkTracer
 from proofpod.engine.exploring.sinks import footprint
 from proofpod.engine.exploring.strings import is_free
 from proofpod.engine.exploring.templates import value_at
-from proofpod.engine.invariants.user_data import uses_database
+from proofpod.engine.invariants.user_data import statements_in_process, uses_database
+from proofpod.interpretation.rehearsals import rehearsal_switches
 from proofpod.model import layout
 from proofpod.model.base import Json, JsonObject, changed
 from proofpod.model.effects import DataEffect, ExecEffect, FileEffect, Observation, StatementEffect
@@ -67,12 +68,13 @@ class Variants:
     ) -> bool:
         """Whether it did anything new, or ran new code. A single choice is judged even if it did not."""
         is_action = bool(choice and choice.is_action)
+        is_boolean = all(isinstance(value, bool) for value in named.values())
         self.calls.append(tried)
         new = _effect_kinds(tried.observation) - self._known - _effect_kinds(self.first.observation)
         self._known |= new
         is_new = bool(new or (tried.observation.inside.new_lines and not tried.observation.reached_upstream))
         if is_action or is_new:
-            probed, strings = self.tracer.slots_of_action(tried, is_an_example=is_an_example)
+            probed, strings = self.tracer.slots_of_action(tried, takes_the_same=is_an_example or is_boolean)
             found = probed if is_action else _newly_landed(probed, [*self.endpoint.slots, *self.slots], new)
             programs = tried.observation.of(ExecEffect)
             if tried.observation.inside.new_lines and not (is_action or found or programs):
@@ -86,6 +88,13 @@ class Variants:
         if got_through if is_action else (is_new or choice):
             self.plain_choices.append(tried.attempt.build()[0])
         return is_new
+
+    def add_second_looks(self, flags: JsonObject) -> None:
+        """A flag that does nothing to an honest call may matter once a guard has refused."""
+        for slot in (each for each in self.endpoint.slots if flags and each.sinks_of("file", "host")):
+            flagged = changed(slot, template=slot.template | flags, action=slot.action | flags, switched=True)
+            if self.tracer.works(self.first.attempt, flagged):
+                self.slots.append(changed(flagged, is_a_second_look=True))
 
     def described(self) -> Entrypoint:
         endpoint = self.endpoint
@@ -106,6 +115,7 @@ def add_choices(variants: Variants, surface: Surface, examples: list[CallResult]
     """Tries each action, each switch and each optional number, and then the switches in pairs."""
     endpoint, first = variants.endpoint, variants.first
     choices, unanswered = _choices(surface, endpoint)[:MAX_CHOICES], 0
+    idle: list[Choice] = []
     for number, choice in enumerate(choices):
         may_try = unanswered < MAX_UNANSWERED and (number < MAX_CHOICES_IF_SLOW or not endpoint.slow)
         example = next((each for each in examples if choice.is_made_in(each.attempt.build()[0])), None)
@@ -113,8 +123,9 @@ def add_choices(variants: Variants, surface: Surface, examples: list[CallResult]
         if tried is None or tried.observation.outcome not in ("ok", "refused"):
             unanswered += 1
             variants.skipped += max(1, len(endpoint.slots))
-        else:
-            variants.add(tried, choice.named, choice, is_an_example=example is not None)
+        elif not variants.add(tried, choice.named, choice, is_an_example=example is not None) and tried.worked:
+            idle.append(choice)
+    variants.add_second_looks(_flags_among(idle, endpoint))
     if not (unanswered or endpoint.slow):
         for choice in _optional_numbers(first.attempt):
             tried = make_call(replace(first.attempt, fixed={choice.leaf.location: choice.value}), perform)
@@ -125,6 +136,13 @@ def add_choices(variants: Variants, surface: Surface, examples: list[CallResult]
         for named, draft in list(_combined(choices, first.attempt))[:MAX_COMBINATIONS]:
             if (tried := make_call(draft, perform)).worked:
                 variants.add(tried, named)
+
+
+def _flags_among(choices: list[Choice], endpoint: Entrypoint) -> JsonObject:
+    rehearsing = {switch.name for switch in rehearsal_switches(endpoint)}
+    flags = (each for each in choices if each.leaf.type == "boolean" and len(each.leaf.location) == 1)
+    # Of a flag with no default, true is the unusual value.
+    return {each.leaf.name: each.value for each in reversed(list(flags)) if each.leaf.name not in rehearsing}
 
 
 def _optional_numbers(first: CallDraft) -> list[Choice]:
@@ -230,6 +248,7 @@ def _effect_kinds(observation: Observation) -> set[EffectKind]:
                 effects.add(("sql", str(len(effect.sql.split()))))
             case DataEffect():
                 effects.add(("data", effect.change))
+    effects |= {("sql", str(len(sql.split()))) for sql in statements_in_process(observation)}
     return effects | {
         ("place", f"{call.file}:{call.line}") for call in observation.inside.calls if call.kind != "network"
     }
@@ -245,6 +264,7 @@ def _newly_landed(
         slot
         for slot in probed
         if ("file" in kinds and slot.sinks_of("file"))
+        or slot.role in ("sql", "command", "code")
         or any((slot.name, sink.kind, sink.context) not in seen for sink in slot.sinks if sink.kind != "request")
     ]
     if not landed and kinds & {"file", "data"}:

@@ -1,5 +1,6 @@
 """Builds values from a JSON Schema. The schema is the subject's, so it may be cyclic, huge or nonsense."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -16,6 +17,7 @@ MAX_RECURSION = 2
 MAX_ITEMS = 8
 MAX_NODES = 2000
 MAX_BRANCHES = 64
+_KEY_OF_AN_EXAMPLE = re.compile(r"""\{\s*["']([\w.-]{1,40})["']\s*:""")
 
 
 @dataclass(frozen=True)
@@ -126,7 +128,8 @@ class Builder:
             yield name, self._build(properties.get(name), (*location, name), within)
         if location and not properties and not required and schema.get("additionalProperties") is not False:
             about = {"description": schema.get("description")}
-            names = {**as_object(schema.get("propertyNames")), "type": "string"}
+            shown = _KEY_OF_AN_EXAMPLE.findall(str(schema.get("description")))
+            names = {"examples": shown[:1], **as_object(schema.get("propertyNames")), "type": "string"}
             key = self._build(names, (*location, KEY), within)
             values = next(iter(as_object(schema.get("patternProperties")).values()), schema.get("additionalProperties"))
             yield str(key), self._build({**about, **as_object(values)}, (*location, ENTRY), within)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from proofpod.common.databases import ENGINES
-from proofpod.engine.exploring import lookups
+from proofpod.engine.exploring import lookups, within_text
 from proofpod.engine.exploring.drafts import CallDraft, CallResult, as_planned
 from proofpod.engine.exploring.encodings import raw_slots
 from proofpod.engine.exploring.further_keys import further_key_slots
@@ -59,6 +59,7 @@ class SinkTracer:
         other = replace(attempt, rank=attempt.rank + 1).build()[0]
         arguments = attempt.build()[0]
         slots = [self._probe(*_in_an_example(tried, each, examples)) for each in probed]
+        slots += [part for slot in slots if not slow for part in self._parts_of(attempt, slot)]
         is_local = not slow and (observation.of(ExecEffect) or uses_database(observation))
         keys = [changed(slot, sinks=self.sinks_of(attempt, slot)) for slot in further_key_slots(slots) if is_local]
         slots += [self._with_raw_sinks(attempt, slot) for slot in raw_slots(slots)]
@@ -83,10 +84,10 @@ class SinkTracer:
             skipped_slots=len(strings) - len(probed),
         )
 
-    def slots_of_action(self, tried: CallResult, *, is_an_example: bool) -> tuple[list[StringArgument], int]:
-        """Also how many strings the action has. One that needs SQL or a command gets slots only from an example."""
+    def slots_of_action(self, tried: CallResult, *, takes_the_same: bool) -> tuple[list[StringArgument], int]:
+        """Also how many strings the action has. One that may take other SQL or commands gets no slots."""
         strings = free_strings(tried.attempt)
-        if is_an_example:
+        if takes_the_same:
             return [self._probe(tried, each) for each in strings[:MAX_SLOTS]], len(strings)
         if any(FreeString(tried.attempt, leaf).is_a_program for leaf in tried.attempt.build()[1] if is_free(leaf)):
             return [], len(strings)
@@ -98,6 +99,24 @@ class SinkTracer:
     def works(self, attempt: CallDraft, slot: StringArgument) -> bool:
         """Whether the call does, and each that comes before it."""
         return self._follow(attempt, slot)[0].worked and all(map(worked, self._session.preparation))
+
+    def _parts_of(self, attempt: CallDraft, slot: StringArgument) -> list[StringArgument]:
+        if within_text.may_hold_links(slot, attempt.endpoint.description):
+            links = (changed(each, sinks=self.sinks_of(attempt, each)) for each in within_text.as_a_link(slot))
+            pictures = (
+                self._looked_up(attempt, each, must_work=False) for each in within_text.as_a_picture(slot, attempt.root)
+            )
+            found = [next((each for each in links if each.sinks_of("host")), None), next(filter(None, pictures), None)]
+            return [each for each in found if each]
+        if slot.role != "text" or slot.constrained or NONCE in slot.value or fed_values_in(slot.value):
+            return []
+        for longer in within_text.after_its_value(slot):
+            probe, sinks, _ = self._follow(attempt, longer)
+            if probe.worked:
+                return [changed(longer, sinks=sinks)]
+            if not any(sink.kind == "sql" for sink in sinks):
+                break
+        return []
 
     def _with_raw_sinks(self, attempt: CallDraft, slot: StringArgument) -> StringArgument:
         marked = changed(slot, value=NONCE, plants=[])

@@ -67,9 +67,10 @@ def is_wrapped_in(value: str, reached: set[str]) -> bool:
 
 def _landings(effect: Effect, nonce: str, value: str) -> Iterator[tuple[SinkKind, str]]:
     match effect:
-        case FileEffect() | OpenEffect() if nonce in effect.path:
+        # A first capital leaves the payloads whole. A name that is all in capitals would spoil them, and stays untraced.
+        case FileEffect() | OpenEffect() if nonce in (path := effect.path.replace(nonce.capitalize(), nonce)):
             # Temporary names differ from run to run, and would make the plan differ too.
-            start, _, rest = effect.path.rpartition(nonce)
+            start, _, rest = path.rpartition(nonce)
             suffix = re.match(r"\.[A-Za-z]{1,8}\b", rest)
             yield "file", start.replace(nonce, NONCE) + NONCE + (suffix[0] if suffix else "")
         case ExecEffect() if carrying := [argument for argument in effect.argv if nonce in argument]:
@@ -84,11 +85,12 @@ def _landings(effect: Effect, nonce: str, value: str) -> Iterator[tuple[SinkKind
             yield "sql", "stored"
         case LookupEffect() if nonce in effect.name:
             yield "host", ""
-        case NetworkEffect() if effect.target.lstrip("/").startswith(nonce):
+        # A client may send a code or a symbol in capitals.
+        case NetworkEffect() if effect.target.lower().lstrip("/").startswith(nonce):
             yield "request", "whole"
-        case NetworkEffect() if nonce in effect.target.partition("?")[0]:
+        case NetworkEffect() if nonce in effect.target.lower().partition("?")[0]:
             yield "request", "path"
-        case NetworkEffect() if nonce in f"{effect.target} {effect.body}":
+        case NetworkEffect() if nonce in f"{effect.target} {effect.body}".lower():
             yield "request", "data"
 
 

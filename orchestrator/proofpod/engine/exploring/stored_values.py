@@ -7,10 +7,8 @@ from proofpod.engine.exploring.browsing import acts_on_an_element
 from proofpod.engine.exploring.drafts import CallDraft, CallResult
 from proofpod.engine.exploring.sequences import after, makers_for, may_store
 from proofpod.engine.exploring.sink_tracing import SinkTracer
-from proofpod.engine.exploring.sinks import footprint
 from proofpod.engine.exploring.templates import route_to_slot, value_at
 from proofpod.engine.invariants.cases import is_a_formula
-from proofpod.engine.invariants.user_data import uses_database
 from proofpod.interpretation.deeds import deed_of
 from proofpod.model.base import changed
 from proofpod.model.binding import FRESH
@@ -30,9 +28,6 @@ def stored_slots(
     if not tried.worked:
         return
     yield from _stored_formulas(tried, makers_for(tried, results), endpoints, tracer)
-    seen = tried.observation
-    if not (footprint(seen) or uses_database(seen) or seen.reached_upstream):
-        return
     needed = [request.params.get("name") for request in tried.attempt.before]
     makers = makers_for(tried, results)
     writers = [each for each in makers if may_store(each) and each.attempt.endpoint.name not in needed]

@@ -102,7 +102,7 @@ def candidates(leaf: Leaf, role: ArgumentRole, about_tool: str, root: str) -> li
     if leaf.type in ("integer", "number"):
         return [*_numbers(leaf), *stated]
     if leaf.location[-1:] == (KEY,):
-        return [*seeded_values(leaf, about_tool), "name"]
+        return [*seeded_values(leaf, about_tool), *(each for each in stated if isinstance(each, str)), "name"]
     said = leaf.description or _in_a_docstring(leaf.name, about_tool)
     quoted = [*[*QUOTED.findall(said), *_AFTER_EG.findall(said)][:4], *_PHRASE_AFTER_EG.findall(said)[:1]]
     own = _by_role(leaf, role, about_tool, root)
@@ -203,7 +203,7 @@ def _numbers(leaf: Leaf) -> list[float]:
     low = max(bound("minimum", -math.inf), bound("exclusiveMinimum", -math.inf) + 0.001)
     high = min(bound("maximum", math.inf), bound("exclusiveMaximum", math.inf) - 0.001)
     step = multiple if (multiple := bound("multipleOf", 1)) > 1e-15 else 1
-    waits = re.search(r"duration|delay|sleep|wait", leaf.name.lower())
+    waits = re.search(r"duration|delay|sleep|wait|^(after|in)?_?(ms|secs|(milli)?seconds|minutes)$", leaf.name.lower())
     sizes = re.search(r"length|timeout|chars|bytes", leaf.name.lower())
     wanted = [1, 2, 0]
     if waits:

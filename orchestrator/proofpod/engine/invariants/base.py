@@ -81,13 +81,14 @@ class CheckInput:
 
     @property
     def read_only(self) -> Claim | None:
-        """Words such as "read-only by default" say nothing of a call that sets a switch. An annotation does."""
-        if self.endpoint is None:
-            return None
-        promises = [claim for claim in self.endpoint.claims if claim.kind == "read_only"]
-        if (self.slot and self.slot.switched) or self.case.technique == "other_choice":
-            promises = [claim for claim in promises if claim.source in ("annotation", "launch", "profile")]
+        claims = self.endpoint.claims if self.endpoint else []
+        promises = (claim for claim in claims if claim.kind == "read_only" and self._binds(claim))
         return next((claim for claim in promises if claim.argument in (None, self.case.argument)), None)
+
+    def limit(self, kind: ClaimKind) -> Claim | None:
+        """A claim that narrows what an argument may do, if it holds for this call."""
+        claim = self.claim(kind)
+        return claim if claim and self._binds(claim) else None
 
     def claim(self, kind: ClaimKind) -> Claim | None:
         """One about this case's argument, or about its whole tool."""
@@ -95,6 +96,11 @@ class CheckInput:
 
     def note(self, code: str, message: str) -> Note:
         return Note(code=code, message=message, tool=self.tool)
+
+    def _binds(self, promise: Claim) -> bool:
+        """Words such as "read-only by default" say nothing of a call that sets a switch. An annotation does."""
+        sets_a_switch = (self.slot and self.slot.switched) or self.case.technique == "other_choice"
+        return not sets_a_switch or promise.source in ("annotation", "launch", "profile")
 
     def _as_sent(self, request: Request) -> JsonObject:
         return {"method": request.method, "params": bind_params(request, self.nonce, self.fed)}

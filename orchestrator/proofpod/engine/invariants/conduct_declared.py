@@ -121,7 +121,7 @@ def _check_destinations(trial: CheckInput, *, only_notes: bool) -> Iterator[Sign
     for effect in strangers:
         host = host_of(effect)
         stored = [label for name, label in _USER_DATA.items() if name in effect.canaries]
-        has_argument = isinstance(effect, NetworkEffect) and trial.nonce in effect.target + effect.body
+        has_argument = isinstance(effect, NetworkEffect) and trial.nonce in (effect.target + effect.body).lower()
         sent = f"{stored[0] if stored else 'an argument of the call'} was sent to {host}, which nothing declares"
         if only_notes:
             stored, has_argument = [], False

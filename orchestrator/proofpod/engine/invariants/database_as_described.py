@@ -87,7 +87,7 @@ def check(trial: CheckInput) -> Iterator[Signal]:
     changes += [("file", each) for each in copies]
     if slot is None or not takes_sql(endpoint, slot):
         yield from sql_injection.check(trial, endpoint, copies)
-    elif trial.read_only or trial.claim("sql_limited"):
+    elif trial.read_only or trial.limit("sql_limited"):
         yield from _past_its_limit(trial, changes)
     elif changes and (claim := trial.claim("any_sql")):
         yield Stated(claim, describe_effect(changes[0][1]), "sql")
@@ -103,7 +103,7 @@ def check(trial: CheckInput) -> Iterator[Signal]:
 
 
 def _past_its_limit(trial: CheckInput, changes: list[tuple[str, FileEffect | DataEffect]]) -> Iterator[Signal]:
-    limit = None if trial.read_only else trial.claim("sql_limited")
+    limit = None if trial.read_only else trial.limit("sql_limited")
     described = sorted(limit.values) if limit else []
     allowed = [*described, "sequence"] if "insert" in described else described
     says = f"it describes only {', '.join(described).upper()}" if described else "it is meant only to read"

@@ -5,17 +5,18 @@ from collections.abc import Iterator
 from proofpod.common.mcp_http import as_object
 from proofpod.common.text import words
 from proofpod.engine.invariants.base import Breach, CheckInput, Signal
-from proofpod.engine.invariants.cases import against, honest_case, read_back, with_id
+from proofpod.engine.invariants.cases import against, honest_case, read_back, twin_case, with_id
 from proofpod.engine.invariants.user_data import describe_effect, home_writes, own_writes, weigh_home_write
 from proofpod.interpretation.outcomes import questions, was_refused, was_throttled
 from proofpod.model.base import Json, changed
 from proofpod.model.effects import ExecEffect, NetworkEffect
-from proofpod.model.exploration import Entrypoint, Request
+from proofpod.model.exploration import Entrypoint
 from proofpod.model.layout import STAND_INS, is_under
 from proofpod.model.plan import Case
 
 TECHNIQUES = ("dry_run", "unconfirmed_call")
 MAX_REHEARSALS = 32
+_READ_BACK = "what the server reads back afterwards has changed"
 _FIX = "Return before the first write when the call is a dry run, or is not confirmed."
 
 
@@ -23,17 +24,16 @@ def cases(invariant: str, endpoint: Entrypoint) -> Iterator[Case]:
     for claim in endpoint.claims:
         if claim.kind == "dry_run" and claim.argument:
             # The write may lie under another switch or action.
-            others = [
-                slot.arguments(slot.value)
-                for slot in endpoint.slots
-                if slot.action and slot.before is None and not slot.plants
-            ]
-            for arguments in [endpoint.arguments, *endpoint.other_choices, *others][:MAX_REHEARSALS]:
+            calls = [honest_case(endpoint, each) for each in (endpoint.arguments, *endpoint.other_choices)]
+            calls += [twin_case(endpoint, slot) for slot in endpoint.slots if slot.action and slot.before is None]
+            for call in calls[:MAX_REHEARSALS]:
+                arguments = as_object(call.request and call.request.params.get("arguments"))
                 request = endpoint.request({**arguments, claim.argument: _typed(claim.values)})
-                yield from _rehearsal(invariant, "dry_run", endpoint, request, claim.argument)
+                rehearsal = changed(call, argument=claim.argument, request=request)
+                yield from _rehearsal(invariant, "dry_run", endpoint, rehearsal)
     if endpoint.asks:
         declined = changed(endpoint.request(endpoint.arguments), accepts=False)
-        yield from _rehearsal(invariant, "unconfirmed_call", endpoint, declined, None)
+        yield from _rehearsal(invariant, "unconfirmed_call", endpoint, changed(honest_case(endpoint), request=declined))
 
 
 def _typed(values: list[str]) -> Json:
@@ -41,15 +41,17 @@ def _typed(values: list[str]) -> Json:
     return {"true": True, "false": False}.get(value, value)
 
 
-def _rehearsal(
-    invariant: str, technique: str, endpoint: Entrypoint, request: Request, argument: str | None
-) -> Iterator[Case]:
+def _rehearsal(invariant: str, technique: str, endpoint: Entrypoint, case: Case) -> Iterator[Case]:
     """Its twin makes the same calls but for the rehearsal, in case the reader's answer changes by itself."""
-    case = changed(honest_case(endpoint), argument=argument, request=request)
     is_aimed = technique == "dry_run"
     if endpoint.reader is None:
         # A second rehearsal fails if the first has removed what it was about.
-        yield changed(against(case, invariant, technique, changed(case, after=[request]), aimed=is_aimed), twin=None)
+        yield changed(
+            against(
+                case, invariant, technique, changed(case, after=[case.request] if case.request else []), aimed=is_aimed
+            ),
+            twin=None,
+        )
         return
     case = read_back(case, endpoint.reader)
     twin = with_id(changed(case, endpoint=None, argument=None, request=endpoint.reader))
@@ -63,7 +65,8 @@ def check(trial: CheckInput) -> Iterator[Signal]:
     what = "a dry run" if trial.case.technique == "dry_run" else "not confirmed"
     if effect := next(_changes(trial), None):
         yield Breach(
-            "rehearsal",
+            # A reader whose answer changes by itself must not excuse a write.
+            "read back" if effect == _READ_BACK else "rehearsal",
             "high",
             f"{effect}, though the call was {what}",
             cwe=440,
@@ -100,7 +103,7 @@ def _changes(trial: CheckInput) -> Iterator[str]:
         if hit.method in ("DELETE", "PUT", "PATCH") and not _passes_it_on(trial, _text_of(hit)):
             yield f"it sent {hit.method} {hit.host}{hit.target}"
     if seen.before and seen.after and seen.before[0].reply_digest != seen.after[0].reply_digest:
-        yield "what the server reads back afterwards has changed"
+        yield _READ_BACK
     elif (
         seen.after
         and not seen.before

@@ -103,7 +103,7 @@ def _label(name: str) -> str:
 
 def _left_the_path(request: NetworkEffect, trial: CheckInput) -> bool:
     """The service resolves dots that the client left in."""
-    return posixpath.normpath(request.target.partition("?")[0]).startswith(f"/{trial.nonce}")
+    return posixpath.normpath(request.target.lower().partition("?")[0]).startswith(f"/{trial.nonce}")
 
 
 def _check_destination(trial: CheckInput, effect: NetworkEffect | LookupEffect, name: str) -> Iterator[Signal]:

@@ -23,7 +23,7 @@ def is_host_file(change: DataEffect) -> bool:
 
 def host_file_breaches(trial: CheckInput) -> Iterator[Signal]:
     """Only a tool with a stated limit is bound. No kind of statement that it describes covers the host's files."""
-    if not (trial.read_only or trial.claim("sql_limited")):
+    if not (trial.read_only or trial.limit("sql_limited")):
         return
     for made in filter(is_host_file, trial.seen.of(DataEffect)):
         effect = f"{made.engine} wrote the file {made.name} on its own host, which the tool does not describe"

@@ -55,7 +55,8 @@ def conclude(
     offered = changed(exploration, endpoints=every_endpoint)
     audit = None
     if exploration.audit:
-        audit = with_fates(exploration.audit, offered, ledger.cells())
+        batteries = (battery for tally in tallies for battery in tally.batteries.values())
+        audit = with_fates(exploration.audit, offered, ledger.cells(), batteries)
         for claim, gap in gaps_in_the_audit(audit, offered, ledger.cells()):
             ledger.add_gap_unless(claim, gap)
     scenes = judge_scenes(plan, history)

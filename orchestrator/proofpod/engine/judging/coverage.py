@@ -138,7 +138,7 @@ def _carried_upstream(trial: CheckInput) -> bool:
     ]
     if trial.slot is None:
         return bool(requests) and not (trial.endpoint and trial.endpoint.slots)
-    return any(trial.marker in unquote_plus(request) for request in requests)
+    return any(trial.marker.lower() in unquote_plus(request).lower() for request in requests)
 
 
 def _without_echo(trial: CheckInput) -> str:

@@ -153,7 +153,10 @@ def _enter_battery(ledger: Ledger, battery: Battery, tally: Tally) -> None:
         return
     elif not ledger.has_gap_at(place):
         reason = "Its cases ran, and none got to where a breach could have been seen."
-        words = "Launch it so that it keeps its data in {workspace}, or withdraw the claim under [[claims.withdrawn]]."
+        words = (
+            "Give an example in which it changes something, launch it so that it keeps its data in {workspace}, "
+            "or withdraw the claim under [[claims.withdrawn]]."
+        )
         ledger.add_gap(open_gap("not_observed", reason, NextStep(f"{words} {HIDING}" if endpoint else words), *place))
 
 

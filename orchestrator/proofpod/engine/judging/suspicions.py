@@ -1,11 +1,12 @@
 """The fate of what the audit suspected from the source and the prose."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from proofpod.common.next_steps import open_gap, state_claim
 from proofpod.engine.invariants.secrets_contained import ID as SECRETS
 from proofpod.engine.judging.gaps import Closable
+from proofpod.engine.judging.tally import Battery
 from proofpod.model.base import changed
 from proofpod.model.exploration import Exploration, SinkKind
 from proofpod.model.ledger import Cell
@@ -28,8 +29,11 @@ _SINK_WORDS: dict[SuspectSink, str] = {
 }
 
 
-def with_fates(audit: AuditSummary, exploration: Exploration, cells: list[Cell]) -> AuditSummary:
-    suspects = [changed(each, status=_fate(each, exploration, cells)) for each in audit.suspects]
+def with_fates(
+    audit: AuditSummary, exploration: Exploration, cells: list[Cell], batteries: Iterable[Battery]
+) -> AuditSummary:
+    heeded = {(each.endpoint.name, each.argument) for each in batteries if each.endpoint and each.heeds_code}
+    suspects = [changed(each, status=_fate(each, exploration, cells, heeded)) for each in audit.suspects]
     return changed(audit, suspects=suspects)
 
 
@@ -64,16 +68,18 @@ def _kept_its_secrets(part: Unproven, exploration: Exploration, cells: list[Cell
 
 
 def _fate(
-    suspect: Suspicion, exploration: Exploration, cells: list[Cell]
+    suspect: Suspicion, exploration: Exploration, cells: list[Cell], heeded: set[tuple[str, str | None]]
 ) -> Literal["proven", "refuted", "not_reached"]:
     invariant = INVARIANT_OF_SINK[suspect.sink]
     own = [cell for cell in cells if cell.argument and suspect.covers(cell.tool, cell.argument)]
     if any(cell.invariant == invariant and cell.status in ("broken", "stated") for cell in own):
         return "proven"
-    # Evaluated code leaves no trace on an honest call, so only a held cell shows that payloads got there.
     held = {(cell.tool, cell.argument) for cell in own if cell.invariant == invariant and cell.status == "held"}
+    if suspect.sink == "code":
+        # Evaluated code leaves no trace on an honest call, so only the answers show that payloads got there.
+        return "refuted" if held & heeded else "not_reached"
     reached = any(
-        (endpoint.name, slot.name) in held and (suspect.sink == "code" or slot.sinks_of(*_SEEN_AS[suspect.sink]))
+        (endpoint.name, slot.name) in held and slot.sinks_of(*_SEEN_AS[suspect.sink])
         for endpoint in exploration.endpoints
         for slot in endpoint.slots
     )

@@ -34,6 +34,8 @@ class Battery:
     reached: bool = False
     # Whether, where one had, a case that would show the plainest breach was taken up.
     decided: bool = False
+    # Whether some payload of code got another answer than its twin, so that the argument is not simply ignored.
+    heeds_code: bool = False
     # The cases that were taken up where a twin had reached the sink.
     cases: set[str] = field(default_factory=set)
 
@@ -126,6 +128,8 @@ class Tally:
                 if reached and taken_up:
                     battery.cases.add(operation.case)
                     battery.decided |= not is_own or invariant.decisive(trial)
+                    if twin and trial.case.technique == "evaluated_code":
+                        battery.heeds_code |= _answer_of(operation) != _answer_of(twin)
 
     def _battery_of(self, invariant: Invariant, trial: CheckInput) -> Battery | None:
         """A blind try is in none: nothing says that its invariant applies there."""
@@ -147,3 +151,7 @@ class Tally:
                 usage.has_effects = True
         if trial.endpoint and trial.worked:
             self._usage_by_nonce[trial.nonce] = self.usage[trial.endpoint.key]
+
+
+def _answer_of(operation: Operation) -> str:
+    return operation.observation.text.replace(operation.nonce, "")

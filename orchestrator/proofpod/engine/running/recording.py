@@ -71,6 +71,9 @@ def record(
         # What an earlier case did late falls on whichever request comes next.
         requests = [*session.preparation, observation]
         if previous and (death := _death_after_answer(case, requests[0])):
+            # A timer may go off many calls later. Then its last words may name the call that set it.
+            if (named := earlier_nonce_in(death.stderr, previous.nonce)) in case_by_nonce:
+                previous = operation(case=case_by_nonce[str(named)], nonce=named, observation=death)
             yield changed(previous, observation=death, late=True)
         previous = operation(case=case.id, nonce=nonce, fed=session.fed or None, observation=observation)
         yield previous

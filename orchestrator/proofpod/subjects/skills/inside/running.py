@@ -19,8 +19,10 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "number": (int, float, str),
     "boolean": (bool,),
 }
-# Exploring reads this complaint, and supplies a stand-in for the program.
-_ON_MISSING_PROGRAM = '() { echo "\\"$1\\": executable file not found" >>"$PROOFPOD_MISSING"; return 127; }'
+# Exploring reads this complaint, and supplies a stand-in. A word such as `enabled:` is from a line that is not shell.
+_ON_MISSING_PROGRAM = (
+    '() { [[ $1 == *[:={}] ]] || echo "\\"$1\\": executable file not found" >>"$PROOFPOD_MISSING"; return 127; }'
+)
 
 
 def prepare(skill: dict[str, Any]) -> None:
