@@ -67,7 +67,7 @@ def is_wrapped_in(value: str, reached: set[str]) -> bool:
 
 def _landings(effect: Effect, nonce: str, value: str) -> Iterator[tuple[SinkKind, str]]:
     match effect:
-        # A first capital leaves the payloads whole. A name that is all in capitals would spoil them, and stays untraced.
+        # A first capital leaves the payloads whole. All capitals would spoil them, so such a name stays untraced.
         case FileEffect() | OpenEffect() if nonce in (path := effect.path.replace(nonce.capitalize(), nonce)):
             # Temporary names differ from run to run, and would make the plan differ too.
             start, _, rest = path.rpartition(nonce)
