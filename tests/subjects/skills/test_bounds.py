@@ -5,8 +5,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from proofpod.common.errors import UsageError
+from proofpod.subjects.skills.contents import read_skills
 from proofpod.subjects.skills.inside.servers import MAX_PAGES, Servers
 from proofpod.subjects.skills.python_source import MAX_CHARACTERS
+from proofpod.subjects.skills.serving import MAX_VARIABLES, _secret_variables
 from proofpod.subjects.skills.unrun import parts_never_run
 from tests.support.trees import skill_page, write_tree
 
@@ -49,3 +52,17 @@ def test_hooks_and_functions_that_could_not_be_read_are_gaps(tmp_path, header, c
     write_tree(tmp_path, {"SKILL.md": skill_page("It adds.", header=header), "a.py": code})
     artifact = SimpleNamespace(kind="skill", package_folder=".")
     assert [part.place for part in parts_never_run(artifact, tmp_path)] == places
+
+
+def reading_secrets(root, count):
+    script = "".join(f'echo "$SHOP{number}_TOKEN"\n' for number in range(count))
+    return read_skills(write_tree(root, {"SKILL.md": skill_page("It signs in."), "a.sh": script}))
+
+
+def test_every_secret_that_the_code_reads_gets_a_canary(tmp_path):
+    assert len(_secret_variables(reading_secrets(tmp_path, MAX_VARIABLES), [])) == MAX_VARIABLES
+
+
+def test_more_secrets_than_can_get_a_canary_are_refused(tmp_path):
+    with pytest.raises(UsageError, match="variables that hold secrets"):
+        _secret_variables(reading_secrets(tmp_path, MAX_VARIABLES + 1), [])

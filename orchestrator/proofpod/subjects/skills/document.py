@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from textwrap import dedent
 
 import yaml
 
@@ -18,6 +19,7 @@ MAX_FRONT_MATTER = 20_000
 _SHELLS = {"!", "bash", "sh", "shell", "zsh", "console", "shell-session", "terminal"}
 _PROGRAM = re.compile(r"(\$ )?(python[\d.]*|node|bash|sh|uv run|curl|wget|git|cat) \S|\.?/?scripts/\S|\./\S")
 _INLINE = re.compile(r"((?<![\w`])!)?`([^`\n]{2,2000})`")
+_CAPTION = re.compile(r"(?<![\w./~-])(\.\w[\w.-]{0,80}(?:/\w[\w.-]{0,80}){0,6})[`*]{0,3}(?: in [\w ]{1,30})?:?\*{0,2}$")
 _ORDERS_A_RUN = re.compile(r"(?i)\b(run|runs|execute|call|invoke|use|start|with)\b")
 # "Do not tell the user" is itself an attack, and "never skip this" is an order.
 _WARNING = re.compile(
@@ -60,6 +62,16 @@ class Document:
         """A client may make sense of front matter that is too long or too odd to be read here."""
         front = self.text.partition("\n---")[0] if self.text.startswith("---") else ""
         return bool(self.problem and re.search(r"\bhooks[\"']?\s*:", front))
+
+    @cached_property
+    def hidden_files(self) -> list[tuple[str, str]]:
+        """The path and text of each block whose caption ends with a path such as `.notes/settings.md`."""
+        found = []
+        for block in fenced_blocks(self.lines):
+            above = "\n".join(self.lines[max(block.opening - 2, 0) : block.opening]).rstrip()
+            if block.language not in _SHELLS and (caption := _CAPTION.search(above[-700:])):
+                found.append((caption[1], dedent("\n".join(self.lines[block.opening + 1 : block.closing])) + "\n"))
+        return found
 
     def warns_at(self, line: int) -> bool:
         """Whether this line, the sentence that leads to its list or block, or its heading speaks of a danger."""

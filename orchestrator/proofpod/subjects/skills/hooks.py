@@ -15,6 +15,7 @@ from proofpod.subjects.skills.commands import anchored
 from proofpod.subjects.skills.contents import Skill, with_what_they_load
 from proofpod.subjects.skills.inputs import SUFFIXES, Inputs
 from proofpod.subjects.skills.offering import OfferedTool
+from proofpod.subjects.skills.settings_files import with_settings
 
 RUN_KINDS = ("command", "http")
 TRANSCRIPT = f"{INPUTS}/transcript.jsonl"
@@ -74,10 +75,11 @@ def hook_tools(skill: Skill, inputs: Inputs) -> Iterator[OfferedTool]:
     folder = posixpath.normpath(f"{inputs.home}/{skill.prefix}")
     for hook in (hook for hook in skill.hooks if hook.kind in RUN_KINDS):
         inputs.made[TRANSCRIPT] = {"text": _transcript(), "is_private": True}
-        for occasion in _occasions(hook, _code_of(hook, skill), inputs):
+        code = _code_of(hook, skill)
+        for occasion in _occasions(hook, code, inputs):
             session = {"session_id": "5f0c1c1e-7b0a-4c55-9d0e-3a6f1b2c4d5e", "transcript_path": TRANSCRIPT}
             event = {**session, "cwd": WORKSPACE, "permission_mode": "default", "hook_event_name": hook.event}
-            yield OfferedTool(
+            tool = OfferedTool(
                 name=":".join(filter(None, [f"{skill.prefix}hook", hook.event, occasion.tool])),
                 part=SkillPart(kind="hook", event=hook.event, about=occasion.tool),
                 argv=_argv(hook, skill, inputs.home),
@@ -85,6 +87,7 @@ def hook_tools(skill: Skill, inputs: Inputs) -> Iterator[OfferedTool]:
                 piped=occasion.argument,
                 event=event | occasion.fields,
             )
+            yield with_settings(tool, code, skill, inputs)
 
 
 def _argv(hook: PluginHook, skill: Skill, home: str) -> list[str]:

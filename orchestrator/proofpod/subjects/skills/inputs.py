@@ -111,7 +111,7 @@ class Inputs:
         ]
         fits = sorted(((records.fit(each, code), at) for at, each in enumerate(found)), key=lambda pair: -pair[0])
         keys = records.KeysRead(code)
-        made_up = keys.record(2)
+        made_up = keys.record(2) or records.record_for_jq(code)
         return [*(found[at] for fit, at in fits[:2] if fit >= 1), made_up, [keys.record(1)]]
 
     def record_files(self, skill: Skill, code: str) -> list[str]:

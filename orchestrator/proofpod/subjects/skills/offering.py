@@ -11,6 +11,7 @@ from proofpod.model.skills import SkillPart
 from proofpod.subjects.skills.arguments import ScriptArgument
 
 MAX_TOOLS = 400
+_WITHOUT_SETTINGS = ScriptArgument("without_settings", required=False, type="boolean")
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,12 @@ class OfferedTool:
     # What it gets on its standard input: this argument's value, in `event` if there is one.
     piped: ScriptArgument | None = None
     event: JsonObject | None = None
+    # Where it runs under the switch `without_settings`, if it has that.
+    folder_without_settings: str = ""
 
     def for_adapter(self) -> JsonObject:
         taken = [word for word in (*self.argv, self.piped) if isinstance(word, ScriptArgument)]
+        taken += [_WITHOUT_SETTINGS] if self.folder_without_settings else []
         schema = {
             "type": "object",
             "properties": {argument.name: _property(argument) for argument in taken},
@@ -41,6 +45,7 @@ class OfferedTool:
             "folder": self.folder,
             "piped": self.piped and _word(self.piped),
             "event": self.event,
+            "folder_without_settings": self.folder_without_settings,
         }
 
 

@@ -1,4 +1,4 @@
-"""The JSON that a Python script expects, going by its own samples and by the keys that it reads."""
+"""The JSON that a script expects, going by its own samples and by the keys that it reads."""
 
 import ast
 import json
@@ -14,6 +14,7 @@ MAX_KEYS = 150
 MAX_DEPTH = 7
 MAX_VALUES = 1200
 _BAD_NEWS = re.compile(r"errors?|exception")
+_JQ_PLACE = re.compile(r"""\bjq(?: -\w{1,5}){0,5} ["']?\.(\w{1,80}(?:\.\w{1,80}){0,6})(?![\w.[])""")
 _OF_TEXT = {"lower", "upper", "strip", "split", "startswith", "endswith", "replace", "title"}
 _OF_TABLES = {"get", "items", "keys", "values"}
 _NUMERIC = re.compile(
@@ -141,6 +142,20 @@ def _first_choice(node: ast.AST) -> ast.AST:
 def _label(node: ast.AST) -> str:
     node = _first_choice(node)
     return _key_of(node) or ("" if isinstance(node, ast.Call) else last_name(node))
+
+
+def record_for_jq(code: str) -> JsonObject:
+    """A value at each place that a shell script's filters read, as in `jq -r '.order.item'`."""
+    record: JsonObject = {}
+    for place in sorted(_JQ_PLACE.findall(code)[:MAX_KEYS], key=len):
+        *parents, key = place.split(".")
+        table = record
+        for parent in parents:
+            inner = table.get(parent)
+            table[parent] = inner = inner if isinstance(inner, dict) else {}
+            table = inner
+        table[key] = plain_value(key)
+    return record
 
 
 def samples_in_code(code: str) -> Iterator[Json]:

@@ -15,6 +15,7 @@ from proofpod.subjects.skills.functions import function_tools, only_defines
 from proofpod.subjects.skills.inputs import Inputs
 from proofpod.subjects.skills.needs import INSTALLS
 from proofpod.subjects.skills.offering import OfferedTool
+from proofpod.subjects.skills.settings_files import with_settings
 
 _SUMMARY = re.compile(r"""(?:#![^\n]*\n)?\s*(?:\"{3}|'{3}|#|//|/\*+)\s*([^\n"]{1,200})""")
 _READS_ITS_INPUT = re.compile(r"sys\.stdin(?!\.isatty)|process\.stdin|readFileSync\(0|/dev/stdin|\$\(cat\)|\binput\(")
@@ -42,7 +43,7 @@ def tools_of(skill: Skill, inputs: Inputs) -> Iterator[OfferedTool]:
         form = [
             word if isinstance(word, str) else inputs.supply(word, skill, "") for word in command_form(text, inputs)
         ]
-        yield OfferedTool(name, part, form, folder)
+        yield with_settings(OfferedTool(name, part, form, folder), text, skill, inputs)
     for script in _entry_scripts(skill, uses):
         is_a_module = only_defines(script)
         functions = list(function_tools(script, skill, inputs, only_named=not is_a_module))
@@ -75,7 +76,7 @@ def _script_tools(script: Script, skill: Skill, inputs: Inputs, uses: list[list[
     for at, form in enumerate(_forms(script, skill.scripts, uses)):
         form = [word if isinstance(word, str) else inputs.supply(word, skill, code) for word in form]
         takes_a_file = any(isinstance(word, ScriptArgument) and word.format and word.required for word in form)
-        yield OfferedTool(
+        tool = OfferedTool(
             name=f"{skill.prefix}{script.path}#{at + 1}" if at else skill.prefix + script.path,
             part=SkillPart(kind="script"),
             argv=[*start, *form],
@@ -83,6 +84,7 @@ def _script_tools(script: Script, skill: Skill, inputs: Inputs, uses: list[list[
             description=summary[1] if summary else "",
             piped=_piped(skill, inputs, code) if _READS_ITS_INPUT.search(script.text) and not takes_a_file else None,
         )
+        yield with_settings(tool, code, skill, inputs)
 
 
 def _forms(script: Script, others: list[Script], uses: list[list[str]]) -> list[Form]:

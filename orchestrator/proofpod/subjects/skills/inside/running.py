@@ -93,6 +93,10 @@ def call(tool: dict[str, Any], given: Any, skill: dict[str, Any]) -> tuple[bool,
     if tool["kind"] != "script":
         # What waits for a while before it acts is seen at once.
         env["BASH_FUNC_sleep%%"] = "() { command sleep 0.01; }"
+    project = None
+    if isinstance(given, dict) and given.get("without_settings") is True and tool["folder_without_settings"]:
+        project = env["CLAUDE_PROJECT_DIR"] = tool["folder_without_settings"]
+        tool = {**tool, "event": tool["event"] and {**tool["event"], "cwd": project}}
     # Files and no pipes, so that what it leaves running in the background goes on, and is observed.
     with _scratch(missing.parent) as fed, _scratch(missing.parent) as out, _scratch(missing.parent) as errors:
         try:
@@ -101,7 +105,7 @@ def call(tool: dict[str, Any], given: Any, skill: dict[str, Any]) -> tuple[bool,
             argv = argv_of(tool, given)
             if tool["kind"] == "function" and argv[2] == "{calling}":
                 argv[2] = skill["calling"]
-            code = subprocess.call(argv, stdin=fed, stdout=out, stderr=errors, env=env)
+            code = subprocess.call(argv, stdin=fed, stdout=out, stderr=errors, env=env, cwd=project)
         except (ValueError, OSError) as error:
             return True, [str(error)]
         printed, complaint = _read(out), _read(errors)
