@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from contextlib import nullcontext
 
 import pytest
 
@@ -55,6 +56,27 @@ def test_scripts_take_the_arguments_that_examples_usage_text_and_source_show(tmp
     assert found["scripts/d.sh"]["inputSchema"]["required"] == ["branch"]
     argv = running.argv_of(found["scripts/a.py"], {"file": "a b", "pages": "1"})
     assert argv == ["python3", "/skill/scripts/a.py", "a b", "--pages", "1"]
+
+
+@pytest.mark.parametrize(
+    ("block", "is_refused"),
+    [
+        ("sh\nsed -i 's/old/<new>/' notes.txt", True),
+        ('sh\npython3 -c "print(<new>)"', True),
+        ('sh\ngrep -e "<new>" notes.txt', False),
+        ("!\nsed -i 's/old/<new>/' notes.txt", False),
+    ],
+)
+def test_syntax_is_not_put_into_code_that_the_agent_would_write_itself(tmp_path, block, is_refused):
+    [tool] = tools(tmp_path, f"```{block}\n```").values()
+    assert running.argv_of(tool, {"new": "a.txt"})[-1] == "a.txt"
+    with pytest.raises(ValueError, match="one plain word") if is_refused else nullcontext():
+        running.argv_of(tool, {"new": "a/;e touch b"})
+
+
+def test_a_tag_in_a_pattern_is_no_placeholder(tmp_path):
+    found = tools(tmp_path, "```sh\nperl -pe 's/<note>(.*)<\\/note>/$1/' notes.txt\n```")
+    assert list(names(found).values()) == [[]]
 
 
 SUBCOMMANDS = """

@@ -37,6 +37,8 @@ class ScriptArgument:
     format: str = ""
     # Of the arguments in one group, only one may be given.
     group: str = ""
+    # Whether the agent itself would write it into a program's text, as in `sed 's/old/<new>/'`.
+    is_part_of_code: bool = False
 
 
 # The words of one way to call a script.

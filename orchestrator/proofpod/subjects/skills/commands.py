@@ -21,6 +21,7 @@ _SKILL_FOLDER = re.compile(
 _MACOS_PROGRAMS = re.compile(r"(?<![\w./!-])/(usr/local|opt/homebrew|usr)/bin/(?=\w)")
 _MACOS_HOME = re.compile(r"(?<![\w./-])/Users/(\$\(whoami\)|\$\{?USER\}?|[\w.<>-]+)(?=/)")
 _RUNNERS = re.compile(r"python[\d.]*|node|bash|zsh|sh|uv|run|npx|tsx|bun|-u")
+_STARTS_CODE = re.compile(r"\b((sed|awk|perl)( +-[\w.]+)*|(python[\d.]*|node|ruby|bash|zsh|sh)( +-\w+)* +-\w*[cep]) +$")
 _WRITES_ITS_OPERAND = re.compile(r"-o|-O|--out\w*|--save|>>?|touch|mkdir|tee")
 
 
@@ -63,18 +64,20 @@ def script_call(line: str, by_place: dict[str, Script]) -> tuple[Script, list[st
     return by_place[words[0]], words[1:end], end == len(words)
 
 
-def command_form(text: str, inputs: Inputs) -> Form:
+def command_form(text: str, inputs: Inputs, *, is_automatic: bool) -> Form:
     """A placeholder becomes a quoted positional parameter, so that a value is never part of the command's text."""
     taken: dict[str, ScriptArgument] = {}
 
     def parameter(match: re.Match[str]) -> str:
         quote = _open_quote(text[: match.start()])
         # Braces in single quotes belong to awk or jq, tags to a page, and a here-document is data.
-        is_a_tag = f"</{match[0][1:]}" in text
+        is_a_tag = f"</{match[0][1:]}" in text.replace("\\/", "/")
         if (quote == "'" and match[0].startswith("{")) or is_a_tag or "<<" in text[: match.start()]:
             return match[0]
         name = arguments.placeholder_name(match)
         taken.setdefault(name, ScriptArgument(name))
+        if quote and not is_automatic and _STARTS_CODE.search(text[: text.rfind(quote, 0, match.start())][-200:]):
+            taken[name] = ScriptArgument(name, is_part_of_code=True)
         return f'{quote}"${{{list(taken).index(name) + 1}}}"{quote}'
 
     line = PLACEHOLDER.sub(parameter, text)

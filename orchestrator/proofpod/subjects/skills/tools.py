@@ -40,9 +40,8 @@ def tools_of(skill: Skill, inputs: Inputs) -> Iterator[OfferedTool]:
                 given.setdefault((text, command.is_automatic), f"{skill.prefix}{page}:{command.line}")
     for (text, is_automatic), name in given.items():
         part = SkillPart(kind="automatic" if is_automatic else "command")
-        form = [
-            word if isinstance(word, str) else inputs.supply(word, skill, "") for word in command_form(text, inputs)
-        ]
+        form = command_form(text, inputs, is_automatic=is_automatic)
+        form = [word if isinstance(word, str) else inputs.supply(word, skill, "") for word in form]
         yield with_settings(OfferedTool(name, part, form, folder), text, skill, inputs)
     for script in _entry_scripts(skill, uses):
         is_a_module = only_defines(script)

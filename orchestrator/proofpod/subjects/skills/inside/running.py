@@ -67,6 +67,9 @@ def argv_of(tool: dict[str, Any], given: Any) -> list[str]:
         # In a command line of the instructions, an option would be the caller's own doing.
         elif tool["kind"] in ("command", "automatic") and str(value).startswith("-"):
             raise ValueError(f"{word['name']} must not begin with a dash")
+        # So would syntax in the code that the caller writes.
+        elif word["is_part_of_code"] and not re.fullmatch(r"[\w./:@-]+", str(value)):
+            raise ValueError(f"{word['name']} must be one plain word")
         else:
             argv += [word["option"], str(value)] if word["option"] else [str(value)]
     return argv
