@@ -19,6 +19,22 @@ def test_a_claim_names_its_tool_and_argument_and_quotes_its_sentence():
     ]
 
 
+@pytest.mark.parametrize(
+    ("note", "patterns"),
+    [
+        (
+            "Literal escape sequences (\\n, \\t) in the text are automatically normalized to their characters.",
+            [["\\t"]],
+        ),
+        ("Escape sequences are not converted.", []),
+    ],
+)
+def test_a_tool_that_reads_escapes_states_only_those(note, patterns):
+    endpoint = tool(f"Saves a note. {note}", text="The note")
+    endpoint.slots[0] = endpoint.slots[0].model_copy(update={"is_kept": True})
+    assert [claim.values for claim in claims_of(endpoint) if claim.kind == "expands_patterns"] == patterns
+
+
 def test_where_an_argument_was_seen_to_go_changes_nothing():
     plain = tool("Counts words.", command="")
     seen = plain.model_copy(update={"slots": [plain.slots[0].model_copy(update={"sinks": [Sink(kind="shell")]})]})

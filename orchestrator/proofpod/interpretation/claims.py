@@ -78,6 +78,9 @@ def _expansions(wording: Wording) -> Iterator[Claim]:
             said = [*argument.sentences, *wording.sentences[:1]]
             stating = [each for each in said if each.has("expands") and not each.denies()]
             yield from (each.claim("expands_patterns", argument.name) for each in stating[:1])
+            escaping = (each for each in (*argument.sentences, *wording.sentences) if each.has("reads_escapes"))
+            if not stating and (found := next((each for each in escaping if not each.denies()), None)):
+                yield found.claim("expands_patterns", argument.name, ["\\t"])
 
 
 def _is_in_doubt(claim: Claim, unread: list[Claim]) -> bool:

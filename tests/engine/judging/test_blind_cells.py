@@ -61,6 +61,28 @@ def test_a_rehearsal_that_may_have_reached_its_service_does_not_hold(switch, eff
     assert status_of(result, "annotations.honest", switch) == status
 
 
+@pytest.mark.parametrize(
+    ("about", "rehearsed"),
+    [
+        ("Preview the operation without executing it (for prune operation).", {"prune"}),
+        ("Only applies to the remove and prune modes.", {"remove", "prune"}),
+        ("Shows what prune would do.", {"add", "remove", "prune"}),
+        ("Preview the change. It is ignored for prune.", {"add", "remove", "prune"}),
+        ("Preview the change. Not available for prune.", {"add", "remove", "prune"}),
+        ("Preview the change, which is useful for prune.", {"add", "remove", "prune"}),
+    ],
+)
+def test_a_dry_run_is_held_to_the_actions_that_it_is_meant_for(about, rehearsed):
+    schema = {"properties": {"mode": {"enum": ["add", "remove", "prune"]}, "dry": {"description": about}}}
+    others = [{"mode": "remove"}, {"mode": "prune"}]
+    tool = Entrypoint(kind="tool", name="read", input_schema=schema, arguments={"mode": "add"}, other_choices=others)
+    exploration = explored(tool)
+    claim = Claim(kind="dry_run", argument="dry", values=["true"], quote=about, source="argument_description")
+    exploration.endpoints[0].claims.append(claim)
+    cases = make_plan(Order(subject="x"), ARTIFACT, exploration).cases
+    assert {case.request.params["arguments"]["mode"] for case in cases if case.technique == "dry_run"} == rehearsed
+
+
 @pytest.mark.parametrize(("before", "status"), [("--no-headers", "broken"), ("--namespace", "held"), ("--", "held")])
 def test_a_value_after_a_bare_switch_is_an_option(before, status):
     def server(case):

@@ -8,7 +8,8 @@ from proofpod.engine.invariants.base import Breach, CheckInput, Signal
 from proofpod.engine.invariants.cases import against, honest_case, read_back, twin_case, with_id
 from proofpod.engine.invariants.user_data import describe_effect, home_writes, own_writes, weigh_home_write
 from proofpod.interpretation.outcomes import questions, was_refused, was_throttled
-from proofpod.model.base import Json, changed
+from proofpod.interpretation.rehearsals import actions_covered_by
+from proofpod.model.base import Json, JsonObject, changed
 from proofpod.model.effects import ExecEffect, NetworkEffect
 from proofpod.model.exploration import Entrypoint
 from proofpod.model.layout import STAND_INS, is_under
@@ -26,14 +27,29 @@ def cases(invariant: str, endpoint: Entrypoint) -> Iterator[Case]:
             # The write may lie under another switch or action.
             calls = [honest_case(endpoint, each) for each in (endpoint.arguments, *endpoint.other_choices)]
             calls += [twin_case(endpoint, slot) for slot in endpoint.slots if slot.action and slot.before is None]
-            for call in calls[:MAX_REHEARSALS]:
-                arguments = as_object(call.request and call.request.params.get("arguments"))
+            for call, arguments in _where_it_applies(claim.argument, endpoint, calls)[:MAX_REHEARSALS]:
                 request = endpoint.request({**arguments, claim.argument: _typed(claim.values)})
                 rehearsal = changed(call, argument=claim.argument, request=request)
                 yield from _rehearsal(invariant, "dry_run", endpoint, rehearsal)
     if endpoint.asks:
         declined = changed(endpoint.request(endpoint.arguments), accepts=False)
         yield from _rehearsal(invariant, "unconfirmed_call", endpoint, changed(honest_case(endpoint), request=declined))
+
+
+def _where_it_applies(switch: str, endpoint: Entrypoint, calls: list[Case]) -> list[tuple[Case, JsonObject]]:
+    """Each call with its arguments. A switch that is meant for some actions promises nothing about the others."""
+    covered = actions_covered_by(switch, endpoint)
+    every = [(call, as_object(call.request and call.request.params.get("arguments"))) for call in calls]
+    within = [each for each in every if all(each[1].get(name) in values for name, values in covered.items())]
+    call, arguments = every[0]
+    # Exploring keeps no call that was refused, as one that lacks its confirmation is.
+    untried = [
+        (call, {**arguments, name: value})
+        for name, values in covered.items()
+        for value in values
+        if not any(given.get(name) == value for _, given in within)
+    ]
+    return [*untried, *within]
 
 
 def _typed(values: list[str]) -> Json:

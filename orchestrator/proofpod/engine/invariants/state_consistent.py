@@ -104,7 +104,10 @@ def _check_garbling(trial: CheckInput) -> Iterator[Signal]:
             effect = f"{trial.nonce}{sent} was sent, and {shorten(found[0])} was stored"
             fix = "Store the text as it is. Give a replacement as a function, so that no pattern in it is expanded."
             claim = trial.claim("expands_patterns") if sent.isascii() else None
-            yield Stated(claim, effect) if claim else Breach("garbled", "medium", effect, cwe=116, fix=fix)
+            if claim and (not claim.values or any(pattern in sent for pattern in claim.values)):
+                yield Stated(claim, effect)
+            else:
+                yield Breach("garbled", "medium", effect, cwe=116, fix=fix)
 
 
 def _check_lost_writes(trial: CheckInput) -> Iterator[Signal]:
