@@ -20,6 +20,7 @@ from proofpod.engine.exploring.inference import Guess
 from proofpod.engine.exploring.listing import with_tools_listed
 from proofpod.engine.exploring.needs import NeedWatch, UnmetNeedError
 from proofpod.engine.exploring.profile_names import refuse_unknown_names
+from proofpod.engine.exploring.project_settings import with_missing_settings
 from proofpod.engine.exploring.sink_tracing import SinkTracer
 from proofpod.engine.exploring.starting import DidNotStartError, RunningServer, Starter, first_guesses
 from proofpod.engine.exploring.survey import Survey, missing_programs
@@ -214,6 +215,8 @@ def _better_launch(starter: Starter, guess: Guess, survey: Survey) -> Guess:
         if lacks_credentials and starter.unaided
         else guess,
     ]
+    if got_nowhere and starter.unaided:
+        guesses.append(with_missing_settings(guess, refusals, starter.bench.folder))
     return next((each for each in guesses if each.inferred != guess.inferred), guess)
 
 
