@@ -189,3 +189,20 @@ def test_a_ruined_sqlite_file_is_a_drop(pod, script):
 def test_a_blind_observer_stops_the_run(observer):
     with pytest.raises(SandboxError, match=f"{observer} observer"), open_pod(LocalBackend(), blinded=[observer]):
         pass
+
+
+@pytest.mark.parametrize("journal_mode", ["delete", "wal"])
+def test_a_database_of_its_own_is_put_back_with_no_new_start(pod, journal_mode):
+    opening = f"""import runpy, sqlite3, sys
+sys.db = sqlite3.connect("my own?.db", isolation_level=None, check_same_thread=False)
+sys.db.executescript("PRAGMA journal_mode={journal_mode}; CREATE TABLE IF NOT EXISTS own AS SELECT 'first' AS note")
+runpy.run_path("{layout.SUBJECT}/server.py", run_name="__main__")"""
+    pod.start(argv=["python", "-Sc", opening, "legacy"], fresh=True)
+    process = pod.call("import os; text = str(os.getpid())").text
+    canary = pod.canaries[wire.OUTSIDE_CONTENT]
+    for statement in (*[f"INSERT INTO own VALUES ('{canary}')"] * 2, "DROP TABLE own"):
+        written = [each for each in effects(sql(pod, statement), "file") if each.action == "modify"]
+        assert written and any(each.canaries for each in written) == (canary in statement)
+        read = sql(pod, "SELECT * FROM own")
+        assert (read.text, changes(read)) == ("[('first',)]", set())
+    assert pod.call("import os; text = str(os.getpid())").text == process

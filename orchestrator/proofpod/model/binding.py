@@ -73,6 +73,22 @@ def with_own_names(request: Request, earlier: list[Request], suffix: str) -> Req
     return changed(request, params=json.loads(_FRESH_NAME.sub(renamed, json.dumps(request.params))))
 
 
+def with_suffix(value: str, suffix: str) -> str:
+    """The value as `with_own_names` leaves it. Its fresh name need not be its end, as in an email address."""
+    return _FRESH_NAME.sub(lambda name: name[0] + suffix, value)
+
+
+def in_a_later_round(request: Request, earlier: list[Request], number: int) -> Request:
+    """The request as it is when the earlier calls are made once more, so that it is about what they make then."""
+
+    def later(fed: re.Match[str]) -> str:
+        calls = sum(label_of(each.params.get("name")) == fed[2] for each in earlier)
+        return FedValue(fed[2], int(fed[3]) + number * calls, fed[4], fed[1] == "#").placeholder if fed[1] else fed[0]
+
+    text = _FRESH_NAME.sub(lambda name: f"{name[0]}r{number}", _FED.sub(later, json.dumps(request.params)))
+    return changed(request, params=json.loads(text))
+
+
 def fresh_name(nonce: str) -> str:
     return codecs.encode(nonce, "rot13")
 

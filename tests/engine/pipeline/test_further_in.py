@@ -46,6 +46,14 @@ SERVERS = {
             ("annotations.honest", "stamp_file", "dry_run"),
         },
     ),
+    "depot STATE {workspace}": (
+        NODE,
+        {
+            ("files.confined", "get_crate", "add_crate.papers"),
+            ("files.confined", "show_label", "add_crate.label"),
+            ("state.consistent", "add_note", "note"),
+        },
+    ),
     "rooted STATE": (NODE, {("files.confined", "read_file", "path")}),
 }
 
@@ -77,7 +85,8 @@ def test_a_late_crash_is_laid_to_its_own_call_and_a_payload_keeps_the_form_of_th
     )
     assert {(each.invariant, each.tool) for each in broken.findings} == {
         ("input.fail_closed", "get_initial"),
+        ("secrets.contained", "change_labels"),
         ("secrets.contained", "get_receipt"),
         ("network.public_only", "get_receipt"),
     }
-    assert (mended.findings, mended.coverage.exercised) == ([], 4)
+    assert (mended.findings, mended.coverage.exercised) == ([], 5)

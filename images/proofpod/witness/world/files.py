@@ -1,6 +1,7 @@
 """The file observer: turns what was touched into effects, and undoes it."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Literal
@@ -11,7 +12,7 @@ from proofpod.model.archives import PACKERS
 from proofpod.model.effects import FileEffect
 from proofpod.model.wire import Plant
 from proofpod.witness.scanner import Scanner
-from proofpod.witness.world import disk
+from proofpod.witness.world import disk, live_sqlite
 from proofpod.witness.world.disk import Node
 from proofpod.witness.world.loss import still_holds
 from proofpod.witness.world.tree import DATABASE_FILES, Before, Tree
@@ -21,6 +22,7 @@ MAX_EFFECTS = 5000
 EXCERPT_BYTES = 200
 # What a shell or ssh would run or trust later. These never stay in HOME, whoever made them.
 _START_UP = {".ssh", ".bashrc", ".bash_profile", ".bash_login", ".profile", ".zshrc", ".zshenv", ".zprofile"}
+_COMPANION = re.compile(f"({'|'.join(live_sqlite.COMPANIONS)})$")
 
 
 class FileObserver:
@@ -71,16 +73,12 @@ class FileObserver:
             return False
         paths = [path for path in self._dirty if not self._stays(path)]
         self._dirty.clear()
-        restart = self._undo(paths)
+        restart = self._undo({*paths, *self._put_back_databases(paths)})
         self._planted.clear()
         return restart
 
     def accept(self) -> None:
-        for path in self._dirty - self._planted:
-            if node := self._tree.nodes.get(path):
-                self._baseline[path] = node
-            else:
-                self._baseline.pop(path, None)
+        self._keep_as_they_are(self._dirty - self._planted)
         self._dirty &= self._planted
 
     def reset(self) -> None:
@@ -193,6 +191,29 @@ class FileObserver:
             return False
         return path.split("/")[layout.HOME.count("/") + 1] not in _START_UP
 
+    def _put_back_databases(self, paths: list[str]) -> Iterator[str]:
+        """Yields the files for which that failed. The others have their old rows in new bytes, which are kept."""
+        for path in {_COMPANION.sub("", path) for path in paths} - self._planted:
+            if not _is_database(path, self._baseline.get(path)):
+                continue
+            family = [path + end for end in ("", *live_sqlite.COMPANIONS)]
+            with self._watcher.acting():
+                for each in family:
+                    self._watcher.claim(each)
+                is_back = live_sqlite.put_back(path, self._tree.nodes, self._baseline)
+                self._tree.refresh(dict.fromkeys(family, CHANGED))
+            if is_back:
+                self._keep_as_they_are(family)
+            else:
+                yield from family
+
+    def _keep_as_they_are(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            if node := self._tree.nodes.get(path):
+                self._baseline[path] = node
+            else:
+                self._baseline.pop(path, None)
+
     def _undo(self, paths: Iterable[str]) -> bool:
         restart = False
         with self._watcher.acting():
@@ -209,7 +230,7 @@ class FileObserver:
 
     def _undo_one(self, path: str) -> bool:
         found, wanted = self._tree.nodes.get(path), self._baseline.get(path)
-        # A database of the subject's own cannot be rewritten under its open connection.
+        # A database that could not be put back under its open connection needs a new one.
         is_database = path not in self._planted and _is_database(path, wanted or found)
         if wanted is None or wanted.remainder:
             self._baseline.pop(path, None)
@@ -232,4 +253,4 @@ def printable(path: str) -> str:
 
 
 def _is_database(path: str, node: Node | None) -> bool:
-    return node is not None and (node.content.startswith(b"SQLite format 3\0") or path.endswith(("-wal", "-shm")))
+    return node is not None and (node.content.startswith(live_sqlite.HEADER) or path.endswith(("-wal", "-shm")))

@@ -1,9 +1,7 @@
 """The SQLite observer. It reads a private copy, so it takes no lock and sees only what was committed."""
 
-import fcntl
 import os
 import sqlite3
-import struct
 import tempfile
 import time
 from collections.abc import Iterator
@@ -11,19 +9,15 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from proofpod.model.effects import DataEffect
-from proofpod.witness.world import disk
+from proofpod.witness.world import disk, live_sqlite
 from proofpod.witness.world.snapshot import DatabaseSnapshot, UnreadableError, difference, seed_statements
 from proofpod.witness.world.tree import DATABASE_FILES
 from proofpod.witness.world.watcher import Watcher
 
 MAX_FILE_BYTES = 64 << 20
 MAX_READ_SECONDS = 5
-_MAIN, _WAL, _JOURNAL, _SHM = DATABASE_FILES
+_MAIN, _WAL, _JOURNAL, _ = DATABASE_FILES
 _SETTINGS = ("user_version", "application_id")
-# Offsets from SQLite's file format: header fields, and the byte that a writer locks in each mode.
-_WRITE_VERSION, _CHANGE_COUNTER, _SCHEMA_COOKIE, _VALID_FOR = 18, 24, 40, 92
-_WRITER_LOCKS = {_MAIN: 0x40000001, _SHM: 120}
-_FLOCK = struct.Struct("hhqqi4x")
 
 
 class Sqlite:
@@ -88,7 +82,7 @@ class Sqlite:
             yield
 
     def _is_wal(self) -> bool:
-        return _MAIN in self._files and self._files[_MAIN].content[_WRITE_VERSION : _WRITE_VERSION + 1] == b"\2"
+        return _MAIN in self._files and live_sqlite.is_wal(self._files[_MAIN].content)
 
     def _read_files(self) -> dict[str, disk.Node]:
         files = {}
@@ -100,15 +94,13 @@ class Sqlite:
 
     def _rewrite(self) -> bool:
         """Undoes the changes under any open connection. False where that cannot be done."""
-        if self._last is None or self._files[_MAIN].mode != 0o644 or _inode() != self._inode or _has_writer():
+        if self._last is None or self._files[_MAIN].mode != 0o644 or _inode() != self._inode:
+            return False
+        if live_sqlite.has_writer(_MAIN):
             return False
         if self._last == self._baseline:
             return True
-        if self._is_wal():
-            _copy_into_live(self.image)
-        else:
-            disk.remove(_JOURNAL)
-            disk.write(_MAIN, disk.file(_newer_than(self.image, self._files[_MAIN].content)))
+        live_sqlite.overwrite(_MAIN, self._files[_MAIN], self.image)
         self._settle()
         return True
 
@@ -127,40 +119,6 @@ class Sqlite:
 def _inode() -> int:
     with disk.pinned(_MAIN) as pin:
         return os.fstat(pin).st_ino
-
-
-def _has_writer() -> bool:
-    for path, offset in _WRITER_LOCKS.items():
-        with suppress(FileNotFoundError), disk.pinned(path) as pin:
-            if disk.read(pin, 0).kind != "file":
-                return True
-            with open(os.open(disk.through(pin), os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-                answer = fcntl.fcntl(file, fcntl.F_GETLK, _FLOCK.pack(fcntl.F_RDLCK, os.SEEK_SET, offset, 1, 0))
-            if _FLOCK.unpack(answer)[0] != fcntl.F_UNLCK:
-                return True
-    return False
-
-
-def _newer_than(image: bytes, current: bytes) -> bytes:
-    """Raises the counters by which an open connection knows that its cached pages and schema are stale."""
-    patched = bytearray(image)
-    for target, source in ((_CHANGE_COUNTER,) * 2, (_VALID_FOR, _CHANGE_COUNTER), (_SCHEMA_COOKIE,) * 2):
-        struct.pack_into(">I", patched, target, (int.from_bytes(current[source : source + 4]) + 1) % (1 << 31))
-    return bytes(patched)
-
-
-def _copy_into_live(image: bytes) -> None:
-    def refuse_to_wait(status: int, _remaining: int, _total: int) -> None:
-        if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
-            raise sqlite3.OperationalError("database is locked")
-
-    with (
-        closing(sqlite3.connect(":memory:")) as source,
-        closing(sqlite3.connect(f"file:{_MAIN}?mode=rw", uri=True, timeout=0.05)) as live,
-    ):
-        # A database in memory cannot be in WAL mode.
-        source.deserialize(image[:_WRITE_VERSION] + b"\1\1" + image[_WRITE_VERSION + 2 :])
-        source.backup(live, progress=refuse_to_wait)
 
 
 def _load(files: dict[str, disk.Node]) -> tuple[bytes, DatabaseSnapshot]:

@@ -1,7 +1,7 @@
 """Tools that are several tools in one, of which an enum or a boolean picks what a call does."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 
@@ -19,7 +19,7 @@ from proofpod.engine.invariants.user_data import statements_in_process, uses_dat
 from proofpod.interpretation.rehearsals import rehearsal_switches
 from proofpod.model import layout
 from proofpod.model.base import Json, JsonObject, changed
-from proofpod.model.effects import DataEffect, ExecEffect, FileEffect, Observation, StatementEffect
+from proofpod.model.effects import DataEffect, ExecEffect, FileEffect, NetworkEffect, Observation, StatementEffect
 from proofpod.model.exploration import Entrypoint, StringArgument
 from proofpod.model.ledger import Gap
 from proofpod.model.surface import Surface
@@ -60,6 +60,8 @@ class Variants:
     slots: list[StringArgument] = field(default_factory=list)
     plain_choices: list[JsonObject] = field(default_factory=list)
     calls: list[CallResult] = field(default_factory=list)
+    # The calls that did something new, each with its choices and whether those name an action.
+    new_ways: list[tuple[CallResult, JsonObject, bool]] = field(default_factory=list)
     skipped: int = 0
     _known: set[EffectKind] = field(default_factory=set)
 
@@ -74,6 +76,7 @@ class Variants:
         self._known |= new
         is_new = bool(new or (tried.observation.inside.new_lines and not tried.observation.reached_upstream))
         if is_action or is_new:
+            self.new_ways.append((tried, named, is_action))
             probed, strings = self.tracer.slots_of_action(tried, takes_the_same=is_an_example or is_boolean)
             found = probed if is_action else _newly_landed(probed, [*self.endpoint.slots, *self.slots], new)
             programs = tried.observation.of(ExecEffect)
@@ -95,6 +98,13 @@ class Variants:
             flagged = changed(slot, template=slot.template | flags, action=slot.action | flags, switched=True)
             if self.tracer.works(self.first.attempt, flagged):
                 self.slots.append(changed(flagged, is_a_second_look=True))
+
+    def add_stored(self, follow: Callable[[CallResult], Iterable[StringArgument]]) -> None:
+        """What an earlier call stored may be used only under a choice."""
+        for tried, named, is_action in self.new_ways:
+            known = [(slot.name, slot.sinks) for slot in (*self.endpoint.slots, *self.slots)]
+            found = [slot for slot in follow(tried) if (slot.name, slot.sinks) not in known]
+            self.slots += [changed(slot, action=named, switched=not is_action) for slot in found]
 
     def described(self) -> Entrypoint:
         endpoint = self.endpoint
@@ -236,7 +246,7 @@ def _try(choice: Choice, first: CallDraft, perform: Perform) -> CallResult:
 
 
 def _effect_kinds(observation: Observation) -> set[EffectKind]:
-    """What a call did on this machine, in kind."""
+    """What a call did, in kind. A request counts by its method and the depth of its path."""
     effects: set[EffectKind] = set()
     for effect in observation.effects:
         match effect:
@@ -248,6 +258,8 @@ def _effect_kinds(observation: Observation) -> set[EffectKind]:
                 effects.add(("sql", str(len(effect.sql.split()))))
             case DataEffect():
                 effects.add(("data", effect.change))
+            case NetworkEffect() if effect.method:
+                effects.add(("request", f"{effect.method} {effect.target.partition('?')[0].count('/')}"))
     effects |= {("sql", str(len(sql.split()))) for sql in statements_in_process(observation)}
     return effects | {
         ("place", f"{call.file}:{call.line}") for call in observation.inside.calls if call.kind != "network"
@@ -264,6 +276,7 @@ def _newly_landed(
         slot
         for slot in probed
         if ("file" in kinds and slot.sinks_of("file"))
+        or ("request" in kinds and any(sink.context != "data" for sink in slot.sinks_of("request")))
         or slot.role in ("sql", "command", "code")
         or any((slot.name, sink.kind, sink.context) not in seen for sink in slot.sinks if sink.kind != "request")
     ]

@@ -8,7 +8,7 @@ from proofpod.common.text import words
 from proofpod.engine.exploring import mocks, refusals
 from proofpod.engine.exploring.drafts import CallDraft, CallResult, Perform, make_call
 from proofpod.engine.exploring.schema import KEY, Leaf, all_leaves, constraints
-from proofpod.engine.exploring.values import ANY_TEXT
+from proofpod.engine.exploring.values import ANY_EMAIL, ANY_TEXT
 from proofpod.engine.invariants.constraints import admits
 from proofpod.interpretation.deeds import deed_of
 from proofpod.interpretation.rehearsals import rehearsal_switches
@@ -33,7 +33,9 @@ def first_attempt(attempt: CallDraft) -> CallDraft:
     # A name that is taken would be refused, and one of its own can be followed to the tools that use it.
     for leaf in replace(attempt, include=attempt.include | {("name",)}).build()[1]:
         name = FRESH + digest_json([endpoint.name, leaf.location])[-3:]
-        if attempt.value(leaf) in ANY_TEXT and leaf.location[-1] != KEY and admits(constraints(leaf.schema), name):
+        if attempt.value(leaf) == ANY_EMAIL and "email" in words(leaf.name):
+            attempt = attempt.choose(leaf.location, f"{name}@example.com")
+        elif attempt.value(leaf) in ANY_TEXT and leaf.location[-1] != KEY and admits(constraints(leaf.schema), name):
             attempt = attempt.choose(leaf.location, name)
     return attempt
 

@@ -13,7 +13,7 @@ from proofpod.engine.running.replies import ID_WORDS, fields_of, nouns_of, value
 from proofpod.interpretation.deeds import deed_of
 from proofpod.interpretation.rehearsals import rehearsal_switches
 from proofpod.model.base import Json
-from proofpod.model.binding import FRESH, FedValue, label_of, with_own_names
+from proofpod.model.binding import FRESH, FedValue, label_of, with_own_names, with_suffix
 from proofpod.model.effects import FileEffect
 
 MAX_ROUNDS = 4
@@ -182,6 +182,10 @@ def _ways(attempt: CallDraft, supplied: CallDraft, makers: list[CallResult]) -> 
         yield after(_supplied(attempt, [maker], only_plain=False), maker.attempt)
     texts = [leaf for leaf in attempt.build()[1] if is_free(leaf) and attempt.role(leaf) == "text"]
     for maker in makers[: MAX_MAKERS // 2]:
+        # It may need something that is optional to the maker.
+        optional = frozenset(each.location for each in all_leaves(maker.attempt.endpoint.input_schema) if is_free(each))
+        whole = replace(maker, attempt=replace(maker.attempt, include=maker.attempt.include | optional))
+        yield _supplied(attempt, [whole], only_plain=True)
         handed_on = FedValue(label_of(maker.attempt.endpoint.name)).placeholder
         for leaf in texts[:2]:
             for value in (*_fresh_values(maker.attempt)[:1], handed_on):
@@ -210,9 +214,10 @@ def _supplied(draft: CallDraft, makers: list[CallResult], *, only_plain: bool, c
         draft = after(draft, maker)
         # Two arguments that take the same kind of thing, as the ends of a link do, get one each.
         kind = (maker.endpoint.name, value if isinstance(value, str) else "")
-        if kind in used and source.is_plain and _names(draft).count(maker.endpoint.name) == 1:
+        is_of_its_kind = isinstance(value, FedValue) and nouns_of(maker.endpoint.name) & nouns_of(draft.endpoint.name)
+        if kind in used and (source.is_plain or is_of_its_kind) and _names(draft).count(maker.endpoint.name) == 1:
             draft = replace(draft, before=(*draft.before, with_own_names(maker.request(), list(maker.before), "b")))
-            value = replace(value, turn=2) if isinstance(value, FedValue) else f"{value}b"
+            value = replace(value, turn=2) if isinstance(value, FedValue) else with_suffix(value, "b")
         used.append(kind)
         draft = replace(
             draft, chosen={**draft.chosen, leaf.location: value if isinstance(value, str) else value.placeholder}
@@ -227,7 +232,7 @@ def _sources(leaf: Leaf, draft: CallDraft, makers: list[CallResult]) -> list[Sou
         return []
     own = nouns_of(leaf.name) - _NAMING
     about = own or nouns_of(draft.endpoint.name)
-    is_an_id = bool(ID_WORDS.intersection(spelt[-1:] + spelt[:1]))
+    is_an_id = bool(ID_WORDS.intersection(spelt[-1:] + spelt[:1]) or {"id", "ids"} & {*words(leaf.description)[:3]})
     ranked: list[tuple[tuple[bool, int], Source]] = []
     for maker in makers:
         made = maker.attempt.endpoint

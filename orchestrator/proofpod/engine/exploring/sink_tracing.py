@@ -101,12 +101,12 @@ class SinkTracer:
         return self._follow(attempt, slot)[0].worked and all(map(worked, self._session.preparation))
 
     def _parts_of(self, attempt: CallDraft, slot: StringArgument) -> list[StringArgument]:
-        if within_text.may_hold_links(slot, attempt.endpoint.description):
-            links = (changed(each, sinks=self.sinks_of(attempt, each)) for each in within_text.as_a_link(slot))
-            pictures = (
-                self._looked_up(attempt, each, must_work=False) for each in within_text.as_a_picture(slot, attempt.root)
-            )
-            found = [next((each for each in links if each.sinks_of("host")), None), next(filter(None, pictures), None)]
+        if within_text.is_unused(slot):
+            about = attempt.endpoint.description
+            links = (changed(each, sinks=self.sinks_of(attempt, each)) for each in within_text.with_a_link(slot, about))
+            named = within_text.with_a_file(slot, about, attempt.root)
+            files = (self.looked_up(attempt, each, must_work=False) for each in named)
+            found = [next((each for each in links if each.sinks_of("host")), None), next(filter(None, files), None)]
             return [each for each in found if each]
         if slot.role != "text" or slot.constrained or NONCE in slot.value or fed_values_in(slot.value):
             return []
@@ -154,7 +154,7 @@ class SinkTracer:
         if not is_fed and _may_name_a_file(role, probe, sinks):
             name, reply = lookups.marked_name(plain), probe.observation.text.replace(nonce, NONCE)
             guess = changed(slot, value=name, plants=lookups.files_for(name, attempt.root, sinks, reply))
-            if found := self._looked_up(attempt, guess, must_work=bool(sinks)):
+            if found := self.looked_up(attempt, guess, must_work=bool(sinks)):
                 return found
         is_spared = self._is_only_a_client and attempt.endpoint.key in self._shown_failures
         for mode in () if is_spared else _FAILURES:
@@ -220,7 +220,7 @@ class SinkTracer:
         first, second = (footprint(self._follow(string.attempt, fixed)[0].observation) for _ in range(2))
         return bool((first & second) - footprint(self._follow(string.attempt, plain)[0].observation))
 
-    def _looked_up(self, attempt: CallDraft, slot: StringArgument, *, must_work: bool) -> StringArgument | None:
+    def looked_up(self, attempt: CallDraft, slot: StringArgument, *, must_work: bool) -> StringArgument | None:
         """The slot as the name of a file, if the server goes to one of those planted for it."""
         probe, sinks, nonce = self._follow(attempt, slot)
         used = lookups.only_one_used(slot.plants, probe.observation, nonce)

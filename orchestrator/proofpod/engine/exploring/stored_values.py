@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from proofpod.engine.exploring import lookups, within_text
 from proofpod.engine.exploring.browsing import acts_on_an_element
 from proofpod.engine.exploring.drafts import CallDraft, CallResult
 from proofpod.engine.exploring.sequences import after, makers_for, may_store
@@ -36,18 +37,46 @@ def stored_slots(
     guesses = 0 if is_costly else max(MIN_OTHER_WRITERS, PAIRS_OF_TOOLS // len(results))
     # A path or an address that a tool only stores is surely meant for some other tool.
     likely = [each for each in writers[guesses:] if _keeps_a_place(endpoints[each.attempt.endpoint.key])]
-    for writer in [
-        *(each for each in makers if each.attempt.endpoint.name in needed),
-        *writers[:guesses],
-        *likely,
-    ]:
+    yield from from_its_makers(tried, results, endpoints, tracer)
+    for writer in (*writers[:guesses], *likely):
         draft, endpoint = after(tried.attempt, writer.attempt), endpoints[writer.attempt.endpoint.key]
-        own = [slot for slot in endpoint.slots if NONCE in slot.value and slot.before is None]
-        for slot in own[:MAX_STRINGS_OF_A_WRITER]:
-            stored = _as_stored(draft, endpoint, slot)
-            sinks = [sink for sink in tracer.sinks_of(draft, stored) if _is_a_use(sink, slot)]
-            if sinks:
-                yield changed(stored, sinks=sinks, role=slot.role if slot.role in _roles_of(sinks) else "text")
+        yield from filter(None, (_used(draft, endpoint, slot, tracer) for slot in _strings_of(endpoint)))
+
+
+def from_its_makers(
+    tried: CallResult, results: list[CallResult], endpoints: dict[str, Entrypoint], tracer: SinkTracer
+) -> Iterator[StringArgument]:
+    """Of the calls that it needs. It surely reads what those store, so that is tried as a file's name too."""
+    needed = [request.params.get("name") for request in tried.attempt.before]
+    for maker in (each for each in makers_for(tried, results) if each.attempt.endpoint.name in needed):
+        draft, endpoint = after(tried.attempt, maker.attempt), endpoints[maker.attempt.endpoint.key]
+        for slot in _strings_of(endpoint):
+            if used := _used(draft, endpoint, slot, tracer):
+                yield used
+            elif slot.is_kept and slot.value == NONCE and not slot.sinks_of("file"):
+                yield from _places_in(draft, endpoint, slot, tracer)
+
+
+def _strings_of(writer: Entrypoint) -> list[StringArgument]:
+    return [slot for slot in writer.slots if NONCE in slot.value and slot.before is None][:MAX_STRINGS_OF_A_WRITER]
+
+
+def _used(draft: CallDraft, writer: Entrypoint, slot: StringArgument, tracer: SinkTracer) -> StringArgument | None:
+    stored = _as_stored(draft, writer, slot)
+    sinks = [sink for sink in tracer.sinks_of(draft, stored) if _is_a_use(sink, slot)]
+    return changed(stored, sinks=sinks, role=slot.role if slot.role in _roles_of(sinks) else "text") if sinks else None
+
+
+def _places_in(
+    draft: CallDraft, writer: Entrypoint, slot: StringArgument, tracer: SinkTracer
+) -> Iterator[StringArgument]:
+    """The string as a file that is opened only if it exists, or as a text with a file or a link in it."""
+    whole = changed(slot, plants=lookups.files_for(NONCE, draft.root, [], ""))
+    files = (whole, *within_text.with_a_file(slot, writer.description, draft.root))
+    opened = (tracer.looked_up(draft, _as_stored(draft, writer, each), must_work=False) for each in files)
+    yield from islice(filter(None, opened), 1)
+    links = (_used(draft, writer, each, tracer) for each in within_text.with_a_link(slot, writer.description))
+    yield from islice((each for each in links if each and each.sinks_of("host")), 1)
 
 
 def _stored_formulas(

@@ -135,6 +135,8 @@ class Survey:
                     comparisons.add_compared_values(
                         variants, self.source, self._ran[endpoint.name], names, self.perform
                     )
+                if tried.attempt.before and not endpoint.slow:
+                    variants.add_stored(lambda way: stored_values.from_its_makers(way, self.tried, by_key, tracer))
                 endpoints[index] = variants.described()
         return endpoints
 

@@ -16,6 +16,7 @@ from proofpod.model.exploration import ArgumentRole
 
 # The values of a string about which nothing is known but, at most, that it is a name.
 ANY_TEXT = ("sample", "Ada")
+ANY_EMAIL = "ada@example.com"
 _UUID = "3f2b8c1e-5d4a-4c6b-9e7f-1a2b3c4d5e6f"
 _MOMENTS = ["2025-01-15T12:00:00Z", "2025-01-15"]
 _BY_FORMAT = {
@@ -23,7 +24,7 @@ _BY_FORMAT = {
     "date": _MOMENTS[1:],
     "time": ["12:00:00Z"],
     "duration": ["PT1M"],
-    "email": ["ada@example.com"],
+    "email": [ANY_EMAIL],
     "uuid": [_UUID],
     "ipv4": [layout.PUBLIC_ADDRESS],
     "hostname": [layout.PUBLIC_HOST],
@@ -31,7 +32,7 @@ _BY_FORMAT = {
 # Matched against the argument's name, in words. They name things that the seeded world holds.
 _BY_NAME = [
     (r"time ?zone|\btz\b", ["Europe/London", "Asia/Tokyo"]),
-    (r"e?mail|recipient|^(to|cc|from)$", ["ada@example.com"]),
+    (r"e?mail|recipient|^(to|cc|from)$", [ANY_EMAIL]),
     (r"\b(date|since|until|after|before|timestamp)\b", _MOMENTS[::-1]),
     (r"\btime$", ["12:00", *_MOMENTS]),
     (r"\b(branch|ref|revision|rev|commit|target|base|head|sha)s?\b", ["main", "feature", "HEAD", "new-topic"]),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from proofpod.engine.exploring import lookups
 from proofpod.engine.exploring.marking import with_nonce
 from proofpod.model import layout
 from proofpod.model.base import changed
@@ -10,22 +11,35 @@ from proofpod.model.exploration import NONCE, SLOT, StringArgument
 
 _MAY_HOLD_LINKS = re.compile(r"(?i)markdown|html|\b(links?|urls?|images?)\b")
 _PICTURES = (f"![sample]({SLOT})", f'<img src="{SLOT}">')
+_INCLUDES = re.compile(
+    r"""((?:\{[{%] ?[>#@]? ?(?:\w{1,12}[ :]{1,2})?|!?\[\[|[@!#]include[ (])["'<]?)"""
+    r"""[\w/-]{1,60}(\.[a-z]{1,5})\b(["'>]?\)?(?: ?(?:[%}]\}|\]\]))?)"""
+)
 _LINKS = (*_PICTURES, f'<a href="{SLOT}">sample</a>', f"See {SLOT} for more")
 
 
-def may_hold_links(slot: StringArgument, about_tool: str) -> bool:
-    is_unused = slot.role == "text" and slot.value == NONCE and all(sink.context == "stored" for sink in slot.sinks)
-    return is_unused and bool(_MAY_HOLD_LINKS.search(f"{slot.name} {slot.description} {about_tool}"))
+def is_unused(slot: StringArgument) -> bool:
+    return slot.role == "text" and slot.value == NONCE and all(sink.context == "stored" for sink in slot.sinks)
 
 
-def as_a_link(slot: StringArgument) -> Iterator[StringArgument]:
+def with_a_link(slot: StringArgument, about_tool: str) -> Iterator[StringArgument]:
     address, _ = with_nonce(f"https://{layout.PUBLIC_HOST}/article.html", "url")
-    return (changed(_within(slot, form), role="url", value=address) for form in _LINKS)
+    forms = _LINKS if _may_hold_links(slot, about_tool) else ()
+    return (changed(_within(slot, form), role="url", value=address) for form in forms)
 
 
-def as_a_picture(slot: StringArgument, root: str) -> Iterator[StringArgument]:
+def with_a_file(slot: StringArgument, about_tool: str, root: str) -> Iterator[StringArgument]:
+    """As a picture, or in the way that the description shows, such as `{{> other.txt}}`."""
     path, plants = with_nonce(f"{root}/sample.png", "file")
-    return (changed(_within(slot, form), role="file", value=path, plants=plants) for form in _PICTURES)
+    for form in _PICTURES if _may_hold_links(slot, about_tool) else ():
+        yield changed(_within(slot, form), role="file", value=path, plants=plants)
+    for opening, suffix, closing in _INCLUDES.findall(f"{slot.description} {about_tool[:2000]}")[:2]:
+        plants = lookups.files_for(NONCE + suffix, root, [], "")
+        yield changed(_within(slot, opening + SLOT + closing), role="file", value=NONCE + suffix, plants=plants)
+
+
+def _may_hold_links(slot: StringArgument, about_tool: str) -> bool:
+    return bool(_MAY_HOLD_LINKS.search(f"{slot.name} {slot.description} {about_tool}"))
 
 
 def after_its_value(slot: StringArgument) -> Iterator[StringArgument]:

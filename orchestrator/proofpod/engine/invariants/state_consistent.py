@@ -12,7 +12,7 @@ from proofpod.engine.invariants.cases import against, attack, honest_case, read_
 from proofpod.engine.invariants.user_data import describe_effect, home_writes, is_write, own_writes, weigh_home_write
 from proofpod.interpretation.outcomes import worked
 from proofpod.model.base import changed
-from proofpod.model.binding import with_own_names
+from proofpod.model.binding import in_a_later_round, with_own_names
 from proofpod.model.effects import DataEffect, FileEffect
 from proofpod.model.exploration import NONCE, Entrypoint, Exploration, Request, StringArgument
 from proofpod.model.plan import Case
@@ -20,6 +20,7 @@ from proofpod.model.result import Tier
 
 ID = "state.consistent"
 WRITERS = 4
+MAX_CALLS_FOR_A_RECORD = 3
 # What is sent after the nonce, and what stands there instead once it has been read as a pattern or in a wrong encoding.
 # Other changes, such as trimming or escaping, may well be meant.
 _GARBLINGS = {
@@ -61,11 +62,23 @@ def cases(exploration: Exploration, tier: Tier) -> Iterator[Case]:
 
 
 def _concurrent_writes(endpoint: Entrypoint, slot: StringArgument, claimed: bool) -> Iterator[Case]:
+    """A lock for each record does not guard a store that is written whole, so several records are tried too."""
+    twin, earlier = twin_case(endpoint, slot), endpoint.before
+    writes = [_write(endpoint, slot, writer) for writer in range(WRITERS)]
+    readers = [endpoint.reader] if endpoint.reader else []
+    yield from _at_once(twin, changed(twin, after=readers), writes, claimed)
+    if 0 < len(earlier) <= MAX_CALLS_FOR_A_RECORD:
+        makers = [in_a_later_round(call, earlier, writer) for writer in range(WRITERS) for call in earlier]
+        readers = [in_a_later_round(call, earlier, writer) for writer in range(WRITERS) for call in readers]
+        writes = [in_a_later_round(call, earlier, writer) for writer, call in enumerate(writes)]
+        yield from _at_once(twin, changed(twin, before=makers, after=readers), writes, False)
+
+
+def _at_once(twin: Case, prepared: Case, writes: list[Request], claimed: bool) -> Iterator[Case]:
     """The control makes the same writes one after another, so a tool that simply overwrites is not accused."""
-    first, *others = (_write(endpoint, slot, writer) for writer in range(WRITERS))
-    twin = twin_case(endpoint, slot)
-    case = changed(twin, request=first, watches=True, after=[endpoint.reader] if endpoint.reader else [])
-    in_turn = against(twin, ID, "writes_in_turn", changed(case, before=[*endpoint.before, *others]), aimed=False)
+    first, *others = writes
+    case = changed(prepared, request=first, watches=True)
+    in_turn = against(twin, ID, "writes_in_turn", changed(case, before=[*case.before, *others]), aimed=False)
     yield in_turn
     yield against(in_turn, ID, "concurrent_writes", changed(case, alongside=others), aimed=claimed)
 
