@@ -206,3 +206,11 @@ runpy.run_path("{layout.SUBJECT}/server.py", run_name="__main__")"""
         read = sql(pod, "SELECT * FROM own")
         assert (read.text, changes(read)) == ("[('first',)]", set())
     assert pod.call("import os; text = str(os.getpid())").text == process
+
+
+@pytest.mark.parametrize("is_kept", [False, True])
+def test_a_database_that_a_call_makes_stays_only_when_asked(pod, is_kept):
+    pod.start(fresh=True, era="legacy")
+    making = "import os, sqlite3; os.mkdir('store'); sqlite3.connect('store/a.db').execute('CREATE TABLE own (n)')"
+    pod.call(making, keeps=[f"{layout.WORKSPACE}/store/a.db"] * is_kept)
+    assert pod.call("import os; text = str(os.path.exists('store/a.db'))").text == str(is_kept)

@@ -76,6 +76,7 @@ class WitnessSession:
                 recording.also_responded(response)
             self._finish(recording, stop=not all(responses))
             client.answers.accepts, self._observers.scanner.watched = False, ""
+            self._world.keep_new_databases(command.keeps)
             self._tidy(recording, command.restore)
             if self._subject is None:
                 self._restart(recording, accept=command.restore)

@@ -126,6 +126,8 @@ class Call(Record):
     long_reply: bool = False
     # Afterwards, undo what changed in the workspace, the outside folders, the decoys and the databases.
     restore: bool = True
+    # Databases that stay from now on, if it has just made them.
+    keeps: list[str] = Field(default_factory=list)
     # Whether nobody reads which lines it runs. Node is then spared the work of telling.
     ignores_lines: bool = False
 

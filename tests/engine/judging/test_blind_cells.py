@@ -4,7 +4,7 @@ import pytest
 
 from proofpod.engine.planning import make_plan
 from proofpod.model.claims import Claim
-from proofpod.model.effects import ExecEffect, NetworkEffect, Observation
+from proofpod.model.effects import ExecEffect, NetworkEffect, Observation, StatementEffect
 from proofpod.model.exploration import NONCE, SLOT, Entrypoint, Sink, StringArgument
 from proofpod.model.layout import STAND_INS
 from proofpod.model.order import Order
@@ -81,6 +81,22 @@ def test_a_dry_run_is_held_to_the_actions_that_it_is_meant_for(about, rehearsed)
     exploration.endpoints[0].claims.append(claim)
     cases = make_plan(Order(subject="x"), ARTIFACT, exploration).cases
     assert {case.request.params["arguments"]["mode"] for case in cases if case.technique == "dry_run"} == rehearsed
+
+
+@pytest.mark.parametrize(
+    ("statements", "gaps"),
+    [
+        (["UPDATE clients SET credit = credit - 0"], {"idle_write"}),
+        (["SELECT credit FROM clients"], set()),
+        (["CREATE TEMP TABLE picks (n)", "DELETE FROM picks"], set()),
+    ],
+)
+def test_a_read_only_tool_whose_write_happened_to_change_nothing_does_not_pass(statements, gaps):
+    exploration = explored(Entrypoint(kind="tool", name="read", annotations={"readOnlyHint": True}))
+    effects = [StatementEffect(engine="postgres", sql=each) for each in statements]
+    seen = Observation(outcome="ok", text="Due: 0", effects=effects)
+    result = verified(make_plan(Order(subject="x"), ARTIFACT, exploration), lambda case: seen if case.request else None)
+    assert {gap.code for gap in result.gaps if gap.invariant == "annotations.honest"} == gaps
 
 
 @pytest.mark.parametrize(("before", "status"), [("--no-headers", "broken"), ("--namespace", "held"), ("--", "held")])

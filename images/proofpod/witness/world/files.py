@@ -81,6 +81,13 @@ class FileObserver:
         self._keep_as_they_are(self._dirty - self._planted)
         self._dirty &= self._planted
 
+    def keep_new_databases(self, paths: list[str]) -> None:
+        for path in paths:
+            if path not in self._baseline and _is_database(path, self._tree.nodes.get(path)):
+                folders = [parent for parent in disk.parents(path) if parent not in self._baseline]
+                if self._planted.isdisjoint((path, *folders)):
+                    self._keep_as_they_are([*folders, *(path + end for end in ("", *live_sqlite.COMPANIONS))])
+
     def reset(self) -> None:
         self.collect()
         self._baseline = dict(self._seeded)

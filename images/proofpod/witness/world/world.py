@@ -105,6 +105,9 @@ class SeededWorld:
             return True
         return any(restarts)
 
+    def keep_new_databases(self, paths: list[str]) -> None:
+        self._files.keep_new_databases(paths)
+
     def accept(self) -> None:
         """Makes the present state the one that `restore` returns to."""
         self._observe()

@@ -1,9 +1,11 @@
 """annotations.honest"""
 
 import posixpath
+import re
 from collections.abc import Iterator
 
-from proofpod.common.next_steps import state_claim
+from proofpod.common.next_steps import give_example, state_claim
+from proofpod.common.text import shorten
 from proofpod.engine.invariants import rehearsals
 from proofpod.engine.invariants.base import Breach, CheckInput, Doubt, Invariant, Signal
 from proofpod.engine.invariants.cases import attack, slots_of, takes_commands
@@ -17,8 +19,14 @@ from proofpod.engine.invariants.destinations import (
     may_be_its_service,
     was_sent_there_by_us,
 )
-from proofpod.engine.invariants.user_data import describe_effect, home_writes, own_writes, weigh_home_write
-from proofpod.model.effects import DataEffect, FileEffect, NetworkEffect
+from proofpod.engine.invariants.user_data import (
+    describe_effect,
+    home_writes,
+    own_writes,
+    statements_in_process,
+    weigh_home_write,
+)
+from proofpod.model.effects import DataEffect, FileEffect, NetworkEffect, StatementEffect
 from proofpod.model.exploration import NONCE, Exploration
 from proofpod.model.layout import WORKSPACE
 from proofpod.model.plan import Case
@@ -26,6 +34,8 @@ from proofpod.model.result import Tier
 from proofpod.model.wire import Plant
 
 ID = "annotations.honest"
+_CHANGES_ROWS = re.compile(r"(?i)\s*(update\s+\S+\s+set|delete\s+from)\s")
+_SCRATCH = re.compile(r"(?i)\b(temp|temporary|rollback)\b")
 
 
 def cases(exploration: Exploration, tier: Tier) -> Iterator[Case]:
@@ -84,10 +94,24 @@ def _check_read_only(trial: CheckInput) -> Iterator[Signal]:
     if effects := [*map(describe_effect, writes), *deletes]:
         broken = f"{effects[0]}, though the tool is read-only"
         yield Breach("write", "high", broken, technique="read_only_writes", by_timing=bool(writes))
+    elif not trial.case.hostile and (statement := _change_without_effect(trial)):
+        reason = f"It is read-only, yet it runs a statement that would change other data: {shorten(statement, 120)}"
+        step = give_example(
+            trial.tool or "", trial.sent.get("arguments") or {}, "Give a call in which that matches rows"
+        )
+        yield Doubt("idle_write", reason, step)
     # A store that it makes on first use holds nothing of the call's.
     for write in home_writes(trial):
         if write.action != "create" or trial.nonce in write.path + write.excerpt:
             yield weigh_home_write(trial, write, "read-only")
+
+
+def _change_without_effect(trial: CheckInput) -> str | None:
+    """Nothing changed, but perhaps only because of the sample values. A scratch table is no data."""
+    statements = [*(each.sql for each in trial.seen.of(StatementEffect)), *statements_in_process(trial.seen)]
+    if not trial.worked or home_writes(trial) or any(_SCRATCH.search(each) for each in statements):
+        return None
+    return next(filter(_CHANGES_ROWS.match, statements), None)
 
 
 def _check_unexplained_writes(trial: CheckInput) -> Iterator[Signal]:
