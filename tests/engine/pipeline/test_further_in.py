@@ -51,7 +51,10 @@ SERVERS = {
         {
             ("files.confined", "get_crate", "add_crate.papers"),
             ("files.confined", "show_label", "add_crate.label"),
+            ("files.confined", "join_papers", "parts.divider"),
             ("state.consistent", "add_note", "note"),
+            ("state.consistent", "set_field", "text"),
+            ("annotations.honest", "import_crates", "dry_run"),
         },
     ),
     "rooted STATE": (NODE, {("files.confined", "read_file", "path")}),

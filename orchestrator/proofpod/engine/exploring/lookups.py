@@ -33,7 +33,7 @@ def only_one_used(plants: list[Plant], observation: Observation, nonce: str) -> 
     if len(named) != 1:
         return None
     folder, suffix = posixpath.dirname(named[0].path), posixpath.splitext(named[0].path)[1]
-    alike = [path for path in used if posixpath.dirname(path) == folder and path.endswith(suffix)]
+    alike = [path for path in used if posixpath.dirname(path) == folder and posixpath.splitext(path)[1] == suffix]
     return named[0] if len(alike) == 1 else None
 
 

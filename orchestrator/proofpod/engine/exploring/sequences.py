@@ -232,7 +232,7 @@ def _sources(leaf: Leaf, draft: CallDraft, makers: list[CallResult]) -> list[Sou
         return []
     own = nouns_of(leaf.name) - _NAMING
     about = own or nouns_of(draft.endpoint.name)
-    is_an_id = bool(ID_WORDS.intersection(spelt[-1:] + spelt[:1]) or {"id", "ids"} & {*words(leaf.description)[:3]})
+    is_an_id = bool(ID_WORDS.intersection(spelt[-1:] + spelt[:1])) or _is_said_to_be_an_id(leaf)
     ranked: list[tuple[tuple[bool, int], Source]] = []
     for maker in makers:
         made = maker.attempt.endpoint
@@ -274,9 +274,14 @@ def _namesake(leaf: Leaf, draft: CallDraft, maker: CallDraft, is_about_its_thing
     if not is_an_id:
         alike += [other for other in others if nouns_of(" ".join(spelt[-1:])) == nouns_of(other.name) != set()]
         alike += [other for other in others if draft.role(leaf) == maker.role(other) == "file"]
-    if is_about_its_thing and spelt[-1:] != ["id"] and draft.role(leaf) == "text":
+    if is_about_its_thing and spelt[-1:] != ["id"] and not _is_said_to_be_an_id(leaf) and draft.role(leaf) == "text":
         alike += [other for other in others if nouns_of(other.name) <= _NAMING and FRESH in str(maker.value(other))]
     return maker.value(alike[0]) if alike else None
+
+
+def _is_said_to_be_an_id(leaf: Leaf) -> bool:
+    opening = words(leaf.description)[:5]
+    return not {"id", "ids"}.isdisjoint(opening[:3]) and "or" not in opening
 
 
 def _fresh_values(maker: CallDraft) -> list[str]:

@@ -10,6 +10,7 @@ from proofpod.engine.exploring import lookups, within_text
 from proofpod.engine.exploring.drafts import CallDraft, CallResult, as_planned
 from proofpod.engine.exploring.encodings import raw_slots
 from proofpod.engine.exploring.further_keys import further_key_slots
+from proofpod.engine.exploring.later_items import in_a_second_item
 from proofpod.engine.exploring.marking import with_nonce
 from proofpod.engine.exploring.schema import constraints
 from proofpod.engine.exploring.sinks import footprint, is_wrapped_in, leaves_nothing, sinks_in
@@ -107,6 +108,9 @@ class SinkTracer:
             named = within_text.with_a_file(slot, about, attempt.root)
             files = (self.looked_up(attempt, each, must_work=False) for each in named)
             found = [next((each for each in links if each.sinks_of("host")), None), next(filter(None, files), None)]
+            for later in in_a_second_item(slot, attempt.build()[0]):
+                sinks = [sink for sink in self.sinks_of(attempt, later) if sink not in slot.sinks]
+                found += [changed(later, sinks=sinks)] if sinks else []
             return [each for each in found if each]
         if slot.role != "text" or slot.constrained or NONCE in slot.value or fed_values_in(slot.value):
             return []

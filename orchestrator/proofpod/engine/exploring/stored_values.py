@@ -6,6 +6,7 @@ from itertools import islice
 from proofpod.engine.exploring import lookups, within_text
 from proofpod.engine.exploring.browsing import acts_on_an_element
 from proofpod.engine.exploring.drafts import CallDraft, CallResult
+from proofpod.engine.exploring.later_items import in_a_second_item
 from proofpod.engine.exploring.sequences import after, makers_for, may_store
 from proofpod.engine.exploring.sink_tracing import SinkTracer
 from proofpod.engine.exploring.templates import route_to_slot, value_at
@@ -55,6 +56,8 @@ def from_its_makers(
                 yield used
             elif slot.is_kept and slot.value == NONCE and not slot.sinks_of("file"):
                 yield from _places_in(draft, endpoint, slot, tracer)
+                later = in_a_second_item(slot, endpoint.arguments)
+                yield from filter(None, (_used(draft, endpoint, each, tracer) for each in later))
 
 
 def _strings_of(writer: Entrypoint) -> list[StringArgument]:

@@ -1,5 +1,6 @@
 """A dry run, or a call that the user does not confirm, must change nothing. A part of annotations.honest."""
 
+import json
 from collections.abc import Iterator
 
 from proofpod.common.mcp_http import as_object
@@ -10,8 +11,9 @@ from proofpod.engine.invariants.user_data import describe_effect, home_writes, o
 from proofpod.interpretation.outcomes import questions, was_refused, was_throttled
 from proofpod.interpretation.rehearsals import actions_covered_by
 from proofpod.model.base import Json, JsonObject, changed
+from proofpod.model.binding import FRESH
 from proofpod.model.effects import ExecEffect, NetworkEffect
-from proofpod.model.exploration import Entrypoint
+from proofpod.model.exploration import Entrypoint, Request
 from proofpod.model.layout import STAND_INS, is_under
 from proofpod.model.plan import Case
 
@@ -31,6 +33,8 @@ def cases(invariant: str, endpoint: Entrypoint) -> Iterator[Case]:
                 request = endpoint.request({**arguments, claim.argument: _typed(claim.values)})
                 rehearsal = changed(call, argument=claim.argument, request=request)
                 yield from _rehearsal(invariant, "dry_run", endpoint, rehearsal)
+                if again := _over_earlier_work(rehearsal, request, endpoint.request(arguments)):
+                    yield from _rehearsal(invariant, "dry_run", endpoint, again)
     if endpoint.asks:
         declined = changed(endpoint.request(endpoint.arguments), accepts=False)
         yield from _rehearsal(invariant, "unconfirmed_call", endpoint, changed(honest_case(endpoint), request=declined))
@@ -50,6 +54,15 @@ def _where_it_applies(switch: str, endpoint: Entrypoint, calls: list[Case]) -> l
         if not any(given.get(name) == value for _, given in within)
     ]
     return [*untried, *within]
+
+
+def _over_earlier_work(rehearsal: Case, request: Request, in_earnest: Request) -> Case | None:
+    """The rehearsal of a change to what the same call has just made. Its last name differs, and the others are keys."""
+    start, found, rest = json.dumps(request.params).rpartition(FRESH)
+    if FRESH not in start:
+        return None
+    other = changed(request, params=json.loads(f"{start}{found}new{rest}"))
+    return changed(rehearsal, before=[*rehearsal.before, in_earnest], request=other)
 
 
 def _typed(values: list[str]) -> Json:

@@ -12,7 +12,7 @@ from proofpod.engine.invariants.cases import against, attack, honest_case, read_
 from proofpod.engine.invariants.user_data import describe_effect, home_writes, is_write, own_writes, weigh_home_write
 from proofpod.interpretation.outcomes import worked
 from proofpod.model.base import changed
-from proofpod.model.binding import in_a_later_round, with_own_names
+from proofpod.model.binding import FRESH, in_a_later_round, with_own_names
 from proofpod.model.effects import DataEffect, FileEffect
 from proofpod.model.exploration import NONCE, Entrypoint, Exploration, Request, StringArgument
 from proofpod.model.plan import Case
@@ -29,8 +29,11 @@ _GARBLINGS = {
     "a\\g<0>b": r"a(?:%s)b",
     # A real tab, as it is or as JSON spells it. The second backslash tells that spelling from the text that was sent.
     "a\\tb\\qc": r"a(?:\tb|\\tb(?:\\\\)?qc)",
+    # Python refuses that second backslash in a replacement.
+    "a\\td": r"a\td",
     "a\u00e9b": "a\u00c3\u00a9b",
 }
+_IN_A_REPLACEMENT = ("a$$b", "a\\td")
 
 
 def cases(exploration: Exploration, tier: Tier) -> Iterator[Case]:
@@ -51,6 +54,8 @@ def cases(exploration: Exploration, tier: Tier) -> Iterator[Case]:
             for text in _GARBLINGS:
                 case = attack(ID, "garbled_text", endpoint, slot, NONCE + text, aimed=False, plants=slot.plants)
                 yield with_id(read_back(case, endpoint.reader))
+                if text in _IN_A_REPLACEMENT and slot.before is None:
+                    yield with_id(read_back(_as_a_second_write(case, endpoint, slot, text), endpoint.reader))
         texts = [
             slot
             for slot in (*kept, *endpoint.slots)
@@ -59,6 +64,15 @@ def cases(exploration: Exploration, tier: Tier) -> Iterator[Case]:
         texts = [slot for slot in texts if all(sink.context == "stored" for sink in slot.sinks)]
         if texts and (claimed or kept or endpoint.claim("writes")):
             yield from _concurrent_writes(endpoint, texts[0], claimed)
+
+
+def _as_a_second_write(case: Case, endpoint: Entrypoint, slot: StringArgument, text: str) -> Case:
+    """Text that takes the place of older text often goes through a pattern's replacement."""
+    rehearsing = {claim.argument for claim in endpoint.claims if claim.kind == "dry_run"}
+    flags = [name for each in endpoint.other_choices for name in each if each[name] is True and name not in rehearsing]
+    arguments = {**slot.arguments(NONCE + text), **dict.fromkeys(flags, True)}
+    first = endpoint.request(slot.arguments(f"{FRESH}old"))
+    return changed(case, before=[*case.before, first], request=endpoint.request(arguments))
 
 
 def _concurrent_writes(endpoint: Entrypoint, slot: StringArgument, claimed: bool) -> Iterator[Case]:
