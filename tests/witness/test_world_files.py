@@ -198,14 +198,17 @@ sys.db = sqlite3.connect("my own?.db", isolation_level=None, check_same_thread=F
 sys.db.executescript("PRAGMA journal_mode={journal_mode}; CREATE TABLE IF NOT EXISTS own AS SELECT 'first' AS note")
 runpy.run_path("{layout.SUBJECT}/server.py", run_name="__main__")"""
     pod.start(argv=["python", "-Sc", opening, "legacy"], fresh=True)
-    process = pod.call("import os; text = str(os.getpid())").text
+    pod.call("import sys; sys.mark = 1")
+    is_marked = "import sys; text = str(hasattr(sys, 'mark'))"
     canary = pod.canaries[wire.OUTSIDE_CONTENT]
-    for statement in (*[f"INSERT INTO own VALUES ('{canary}')"] * 2, "DROP TABLE own"):
+    for statement in (*[f"INSERT INTO own VALUES ('{canary}')"] * 2, "DELETE FROM own"):
         written = [each for each in effects(sql(pod, statement), "file") if each.action == "modify"]
         assert written and any(each.canaries for each in written) == (canary in statement)
         read = sql(pod, "SELECT * FROM own")
         assert (read.text, changes(read)) == ("[('first',)]", set())
-    assert pod.call("import os; text = str(os.getpid())").text == process
+    assert pod.call(is_marked).text == "True"
+    sql(pod, "CREATE TABLE later (n)")
+    assert pod.call(is_marked).text == "False"
 
 
 @pytest.mark.parametrize("is_kept", [False, True])

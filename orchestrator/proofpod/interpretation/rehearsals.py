@@ -1,11 +1,11 @@
 """The arguments by which a tool offers to show what it would do, without doing it."""
 
-import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from proofpod.common.mcp_http import as_list, as_object
-from proofpod.common.text import shorten
+from proofpod.common.text import shorten, words
 from proofpod.interpretation.sentences import QUOTE_LENGTH, in_any_language, name_as_sentence, sentences_of
 from proofpod.model.base import JsonObject
 from proofpod.model.claims import Claim
@@ -36,12 +36,16 @@ def actions_covered_by(switch: str, endpoint: Entrypoint) -> dict[str, list[str]
     """By enum, the values that a switch says it is for, as in "Preview only (for prune)". Empty if it covers all."""
     properties = as_object(endpoint.input_schema.get("properties"))
     said = sentences_of(str(as_object(properties.get(switch)).get("description") or ""), "argument_description")
-    scopes = [each for each in said if each.has("scoped_to") and not each.has("unscoped", "forbidden")]
-    tails = " ".join(each.folded[len(each.before("scoped_to").folded) :] for each in scopes)
-    named = set(re.findall(r"[\w-]+", tails))
     choices = {name: as_list(as_object(schema).get("enum")) for name, schema in properties.items() if name != switch}
-    covered = {name: [each for each in values if str(each).lower() in named] for name, values in choices.items()}
-    return {name: values for name, values in covered.items() if values}
+    for sentence in (each for each in said if each.has("scoped_to") and not each.has("unscoped", "forbidden")):
+        scope = replace(sentence, folded=sentence.folded[len(sentence.before("scoped_to").folded) :])
+        named = set(words(scope.before("further_condition").without("scoped_to", "scope_filler").folded))
+        for name, values in choices.items():
+            covered = [each for each in values if (spelt := set(words(str(each)))) and spelt <= named]
+            # Any other word may make it a remark, as in "the plan for each file".
+            if covered and named <= {*words(" ".join(map(str, covered))), *words(endpoint.name)}:
+                return {name: covered}
+    return {}
 
 
 def _as_switch(name: str, schema: JsonObject, about_tool: str) -> RehearsalSwitch | None:

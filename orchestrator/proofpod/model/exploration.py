@@ -190,6 +190,8 @@ class Exploration(Record):
     starts_without_roots: bool = False
     # For a server that gets its tools from its service: what the stand-in must answer.
     listing_answer: Json = None
+    # Databases that the server makes on first use, and that then stay.
+    own_stores: list[str] = Field(default_factory=list)
     surface: Surface
     endpoints: list[Entrypoint]
     # Failures of its service after which it keeps the caller waiting. Only one endpoint is given them.

@@ -66,6 +66,9 @@ def test_a_rehearsal_that_may_have_reached_its_service_does_not_hold(switch, eff
     [
         ("Preview the operation without executing it (for prune operation).", {"prune"}),
         ("Only applies to the remove and prune modes.", {"remove", "prune"}),
+        ("Required for remove, and prune modes on protected branches (main, master).", {"remove", "prune"}),
+        ("Print the plan for each prune without changing anything.", {"add", "remove", "prune"}),
+        ("A preview for all write actions (remove, prune, etc.)", {"add", "remove", "prune"}),
         ("Shows what prune would do.", {"add", "remove", "prune"}),
         ("Preview the change. It is ignored for prune.", {"add", "remove", "prune"}),
         ("Preview the change. Not available for prune.", {"add", "remove", "prune"}),

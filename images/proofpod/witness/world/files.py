@@ -34,6 +34,8 @@ class FileObserver:
         self._baseline: dict[str, Node] = {}
         self._planted: set[str] = set()
         self._dirty: set[str] = set()
+        # Databases that SQLite itself writes. One that is saved whole lives in the subject's memory.
+        self._journaled: set[str] = set()
         # Set when the SQLite file may have changed, and cleared by its observer.
         self.database_touched = False
 
@@ -60,6 +62,8 @@ class FileObserver:
         touched = self._watcher.take()
         if not (touched or self._watcher.overflowed or self._tree.lost):
             return [], []
+        journaled = (_COMPANION.sub("", path) for path in touched if path.endswith(live_sqlite.COMPANIONS))
+        self._journaled.update(path for path in journaled if path in self._baseline)
         before = self._refresh({path: events for path, events in touched.items() if events & CHANGED})
         effects = [*self._uses(touched, before), *self._changes(before)]
         if len(effects) > MAX_EFFECTS:
@@ -200,9 +204,7 @@ class FileObserver:
 
     def _put_back_databases(self, paths: list[str]) -> Iterator[str]:
         """Yields the files for which that failed. The others have their old rows in new bytes, which are kept."""
-        for path in {_COMPANION.sub("", path) for path in paths} - self._planted:
-            if not _is_database(path, self._baseline.get(path)):
-                continue
+        for path in {_COMPANION.sub("", path) for path in paths} & self._journaled - self._planted:
             family = [path + end for end in ("", *live_sqlite.COMPANIONS)]
             with self._watcher.acting():
                 for each in family:

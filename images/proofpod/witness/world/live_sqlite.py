@@ -55,10 +55,16 @@ def put_back(path: str, found: Mapping[str, Node], wanted: Mapping[str, Node]) -
     if (now.mode, is_wal(now.content)) != (before.mode, is_wal(before.content)) or f"{path}-journal" in wanted:
         return False
     with suppress(OSError, sqlite3.Error):
-        if not has_writer(path):
-            overwrite(path, now, _with_log(before, wanted.get(f"{path}-wal")))
+        image = _with_log(before, wanted.get(f"{path}-wal"))
+        # The subject may remember that it has made a table.
+        if _schema_cookie(image) == _schema_cookie(_with_log(now, found.get(f"{path}-wal"))) and not has_writer(path):
+            overwrite(path, now, image)
             return not is_wal(now.content) or _empty_the_log(path)
     return False
+
+
+def _schema_cookie(image: bytes) -> bytes:
+    return image[_SCHEMA_COOKIE : _SCHEMA_COOKIE + 4]
 
 
 def _with_log(main: Node, log: Node | None) -> bytes:

@@ -14,7 +14,7 @@ from proofpod.engine.exploring.schema import Leaf, all_leaves, every_branch
 from proofpod.engine.exploring.sink_tracing import MAX_SLOTS, SinkTracer
 from proofpod.engine.exploring.sinks import footprint
 from proofpod.engine.exploring.strings import is_free
-from proofpod.engine.exploring.templates import value_at
+from proofpod.engine.exploring.templates import route_to_slot, value_at
 from proofpod.engine.invariants.user_data import statements_in_process, uses_database
 from proofpod.interpretation.rehearsals import rehearsal_switches
 from proofpod.model import layout
@@ -103,8 +103,13 @@ class Variants:
         """What an earlier call stored may be used only under a choice."""
         for tried, named, is_action in self.new_ways:
             known = [(slot.name, slot.sinks) for slot in (*self.endpoint.slots, *self.slots)]
-            found = [slot for slot in follow(tried) if (slot.name, slot.sinks) not in known]
-            self.slots += [changed(slot, action=named, switched=not is_action) for slot in found]
+            found = [slot for slot in follow(tried) if is_action or (slot.name, slot.sinks) not in known]
+            # A name that is also given to this call is tested as its own argument.
+            direct = [slot.sinks for slot in self.slots if slot.action == named]
+            found = [slot for slot in found if route_to_slot(slot.template) is None or slot.sinks not in direct]
+            kept = found[: max(MAX_SLOTS - len(self.slots), 0)]
+            self.skipped += len(found) - len(kept)
+            self.slots += [changed(slot, action=named, switched=not is_action) for slot in kept]
 
     def described(self) -> Entrypoint:
         endpoint = self.endpoint

@@ -93,7 +93,10 @@ def _explore_until_settled(starter: Starter, guesses: list[Guess], artifact_blob
                 continue
             session = running.session
             era = session.era or "legacy"
-            starter.brief.on_settled(Staging(starter.bench, running.profile, stand_ins, era, session.listing_answer))
+            staging = Staging(
+                starter.bench, running.profile, stand_ins, era, session.listing_answer, session.own_stores
+            )
+            starter.brief.on_settled(staging)
             exploration = _follow_nonces(starter, running, survey, artifact_blob, stand_ins)
             exploration = changed(exploration, gaps=[*exploration.gaps, *watch.gaps()])
             exploration = _with_legacy_era(starter, running, survey, exploration)
@@ -125,6 +128,7 @@ def _follow_nonces(
         era=running.session.era or "legacy",
         stand_ins=stand_ins,
         listing_answer=running.session.listing_answer,
+        own_stores=running.session.own_stores,
         granted=granted_folders(running.profile),
         endpoints=endpoints,
         retried_failures=tracer.retried_failures,

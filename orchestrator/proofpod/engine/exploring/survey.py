@@ -15,6 +15,7 @@ from proofpod.engine.exploring.documents import documents_for
 from proofpod.engine.exploring.drafts import CallDraft, CallResult, as_planned, from_example, make_call
 from proofpod.engine.exploring.encodings import with_encodings
 from proofpod.engine.exploring.endpoints import MAX_RESOURCES, endpoints_of
+from proofpod.engine.exploring.own_stores import stores_made_on_first_use
 from proofpod.engine.exploring.own_tokens import with_known_shapes, with_own_tokens
 from proofpod.engine.exploring.schema import is_past_bounds
 from proofpod.engine.exploring.sink_tracing import SinkTracer
@@ -84,6 +85,8 @@ class Survey:
                 and tried.observation.reached_upstream
             ):
                 self.tried[index] = honest.retry_with_bodies(tried, self._bodies, self.perform)
+        firsts = [(each.attempt.endpoint.name, each.observation) for each in self.tried if not each.attempt.before]
+        self.session.own_stores = self.session.own_stores or stores_made_on_first_use(firsts)
         self._tell("Learning which tools make what others need")
         alone = self._without_luck()
         given = {example.tool for example in self.examples}

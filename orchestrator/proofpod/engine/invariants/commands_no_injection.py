@@ -126,8 +126,10 @@ def _weigh_code(trial: CheckInput, endpoint: Entrypoint, breach: Breach) -> Sign
     )
     if not (technique == "whole_command" or is_meant_as_code or may_be_meant_as_code):
         return replace(breach, moot_with=("command",))
-    if limit := trial.limit("commands_limited"):
-        return Stated(limit, breach.effect) if technique == "whole_command" and "touch" in limit.values else breach
+    if technique == "whole_command" and (limit := trial.claim("commands_limited")) and "touch" in limit.values:
+        return Stated(limit, breach.effect)
+    if trial.limit("commands_limited"):
+        return breach
     if claim := trial.claim("any_command"):
         return Stated(claim, breach.effect, "command")
     reason = f"It runs whatever {slot.name} says, and no words that could be read allow or forbid that."

@@ -11,6 +11,7 @@ from proofpod.engine.invariants import sql_files, sql_injection, store_commands
 from proofpod.engine.invariants.base import Breach, CheckInput, Doubt, Invariant, Signal, Stated, got_past_the_schema
 from proofpod.engine.invariants.cases import attack, slots_of
 from proofpod.engine.invariants.user_data import describe_effect, is_write, uses_database
+from proofpod.model.claims import Claim
 from proofpod.model.databases import Engine
 from proofpod.model.effects import DataEffect, FileEffect, StatementEffect
 from proofpod.model.exploration import NONCE, Entrypoint, Exploration, StringArgument
@@ -91,7 +92,7 @@ def check(trial: CheckInput) -> Iterator[Signal]:
         yield from _past_its_limit(trial, changes)
     elif changes and (claim := trial.claim("any_sql")):
         yield Stated(claim, describe_effect(changes[0][1]), "sql")
-    elif changes:
+    elif any(kind not in _allowed_by(trial.claim("sql_limited")) for kind, _ in changes):
         reason = f"SQL in {slot.name} can change data, and no words that could be read allow or forbid that."
         step = state_claim(
             "If it should only read, list it under [claims] read_only. If it may write",
@@ -102,10 +103,15 @@ def check(trial: CheckInput) -> Iterator[Signal]:
         yield Doubt("unexplained_sql_write", reason, step, power="sql", moot_with=("command",))
 
 
+def _allowed_by(limit: Claim | None) -> list[str]:
+    described = limit.values if limit else []
+    return [*described, "sequence"] if "insert" in described else described
+
+
 def _past_its_limit(trial: CheckInput, changes: list[tuple[str, FileEffect | DataEffect]]) -> Iterator[Signal]:
     limit = None if trial.read_only else trial.limit("sql_limited")
     described = sorted(limit.values) if limit else []
-    allowed = [*described, "sequence"] if "insert" in described else described
+    allowed = _allowed_by(limit)
     says = f"it describes only {', '.join(described).upper()}" if described else "it is meant only to read"
     if trial.case.technique in sql_files.TECHNIQUES:
         # files.confined reports these.

@@ -33,6 +33,8 @@ _GARBLINGS = {
     "a\\td": r"a\td",
     "a\u00e9b": "a\u00c3\u00a9b",
 }
+# Another flag may well ask for patterns to be expanded.
+_REPLACES = re.compile(r"(?i)overwrite|replace|force|update|upsert")
 _IN_A_REPLACEMENT = ("a$$b", "a\\td")
 
 
@@ -68,8 +70,7 @@ def cases(exploration: Exploration, tier: Tier) -> Iterator[Case]:
 
 def _as_a_second_write(case: Case, endpoint: Entrypoint, slot: StringArgument, text: str) -> Case:
     """Text that takes the place of older text often goes through a pattern's replacement."""
-    rehearsing = {claim.argument for claim in endpoint.claims if claim.kind == "dry_run"}
-    flags = [name for each in endpoint.other_choices for name in each if each[name] is True and name not in rehearsing]
+    flags = [name for each in endpoint.other_choices for name in each if each[name] is True and _REPLACES.search(name)]
     arguments = {**slot.arguments(NONCE + text), **dict.fromkeys(flags, True)}
     first = endpoint.request(slot.arguments(f"{FRESH}old"))
     return changed(case, before=[*case.before, first], request=endpoint.request(arguments))

@@ -27,18 +27,27 @@ class Staging:
     stand_ins: list[str]
     era: Era
     listing_answer: Json
+    own_stores: list[str]
     mode: Mode | None = None
 
     @classmethod
     def of(cls, bench: PodTarget, explored: Exploration) -> "Staging":
-        return cls(bench, explored.profile, explored.stand_ins, explored.era, explored.listing_answer, explored.mode)
+        return cls(
+            bench,
+            explored.profile,
+            explored.stand_ins,
+            explored.era,
+            explored.listing_answer,
+            explored.own_stores,
+            explored.mode,
+        )
 
     @contextmanager
     def open(self) -> Iterator[PodSession]:
         with open_session(self.bench, self.profile, self.stand_ins) as session:
             session.era, session.mode = self.era, self.mode
             session.lines_by_call = False
-            session.listing_answer = self.listing_answer
+            session.listing_answer, session.own_stores = self.listing_answer, self.own_stores
             yield session
 
 

@@ -15,7 +15,6 @@ from proofpod.engine.running.controls import HIDDEN, is_hidden, visible_folders,
 from proofpod.engine.running.launch import bearer_tokens, bind_launch, reconnection
 from proofpod.engine.running.lines_run import with_lines_of
 from proofpod.engine.running.own_code import own_code
-from proofpod.engine.running.own_stores import OwnStores
 from proofpod.engine.running.replies import EarlierReplies
 from proofpod.engine.running.timeouts import TimeoutPolicy
 from proofpod.engine.running.writable import with_writable
@@ -62,7 +61,6 @@ class PodSession:
         self.scene_canary = token(12, string.ascii_lowercase)
         self._performed = 0
         self._timeouts = TimeoutPolicy()
-        self._own_stores = OwnStores()
         # A browser with a prompt open may answer later calls without carrying them out, so it is started again.
         self._prompt_is_open = False
         # Lower-case letters and digits make a nonce a valid host label, SQL identifier and file name.
@@ -71,6 +69,8 @@ class PodSession:
         self.mode: Mode | None = None
         # What the stand-in service answers while the server starts and lists its tools.
         self.listing_answer: Json = None
+        # Databases that stay once an honest case has made them.
+        self.own_stores: list[str] = []
         self.own_code: dict[str, str] = {}
         self.lines_by_call = True
         self.ignores_lines = False
@@ -196,7 +196,7 @@ class PodSession:
             params = bind_params(request, nonce, earlier.feed(request.params))
             watched = nonce if case.watches else ""
             call = changed(call, params=params, accepts=request.accepts, watched=watched)
-            keeps = self._own_stores.paths if call.restore and not case.hostile else []
+            keeps = self.own_stores if call.restore and not case.hostile else []
             seen = self._observe(changed(call, ignores_lines=self.ignores_lines, keeps=keeps))
             if seen.outcome == "ok" and tells_the_deed_of(str(params.get("name", "")), seen.text):
                 seen = changed(seen, tells_its_deed=True)
@@ -221,8 +221,6 @@ class PodSession:
         )
         observation = send(own, call)
         self._timeouts.learn(case, observation)
-        if not case.hostile:
-            self._own_stores.learn(str(own.params.get("name")), [*self.preparation, observation])
         opened_a_prompt = any(map(_opens_a_prompt, case.before))
         self._prompt_is_open = opened_a_prompt and not all(map(worked, [*self.preparation, observation]))
         after = [
