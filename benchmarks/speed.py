@@ -78,7 +78,7 @@ def unsandboxed(out, make_calls):
     artifact = Artifact.model_validate_json((out / "artifact.json").read_bytes())
     workspace = Path(tempfile.mkdtemp(dir=out.parent))
     calls = [
-        json.loads(call.model_dump_json().replace(layout.WORKSPACE, str(workspace)))
+        json.loads(call.model_dump_json(include={"method", "params"}).replace(layout.WORKSPACE, str(workspace)))
         for call in make_calls(out, workspace)
     ]
     (*_, script), tree = next(iter(artifact.entry_points.values())), unpacked(artifact, local_store())
