@@ -31,7 +31,7 @@ def explored(schema, effects=lambda arguments: [], examples=()):
         seen = effects(case.request.params["arguments"])
         return seen if isinstance(seen, Observation) else Observation(outcome="ok", effects=seen)
 
-    session = SimpleNamespace(next_nonce=lambda: "{nonce}", perform=perform)
+    session = SimpleNamespace(next_nonce=lambda: "{nonce}", perform=perform, own_stores=[])
     survey = Survey(session, Surface(tools=[{"name": "t", "inputSchema": schema}]), "/", [*examples], None, silent)
     survey.find_honest_calls()
     (tool,) = survey.follow_nonces(SinkTracer(session))

@@ -47,6 +47,7 @@ def surveyed(**tools):
 
     numbers = count()
     session = SimpleNamespace(
+        own_stores=[],
         perform=perform,
         next_nonce=lambda: f"abcdef{next(numbers):05}",
         start=lambda *_, **__: SimpleNamespace(era=None),

@@ -114,13 +114,15 @@ def test_a_tool_gets_the_name_that_an_earlier_call_registered():
 
     schemas = {"register_project": {"properties": {"name": {}}}, "get_ast": {"required": ["project"]}}
     surface = Surface(tools=[{"name": name, "inputSchema": schema} for name, schema in schemas.items()])
-    survey = Survey(SimpleNamespace(next_nonce=lambda: "nonce1", perform=perform), surface, "/", [], None, silent)
+    survey = Survey(
+        SimpleNamespace(next_nonce=lambda: "nonce1", perform=perform, own_stores=[]), surface, "/", [], None, silent
+    )
     survey.find_honest_calls()
     assert [tried.worked for tried in survey.tried] == [True, True]
 
 
 def test_every_string_of_a_further_action_gets_a_slot():
-    session = SimpleNamespace(next_nonce=lambda: "nonce1", perform=lambda *_: Observation(outcome="ok"))
+    session = SimpleNamespace(next_nonce=lambda: "nonce1", perform=lambda *_: Observation(outcome="ok"), own_stores=[])
     schema = {**SCHEMA, "properties": {**SCHEMA["properties"], "action": {"enum": ["get", "work"], "default": "get"}}}
     surface = Surface(tools=[{"name": "notes", "inputSchema": schema}])
     survey = Survey(session, surface, "/", [], None, silent)
