@@ -85,7 +85,7 @@ def in_a_later_round(request: Request, earlier: list[Request], number: int) -> R
         calls = sum(label_of(each.params.get("name")) == fed[2] for each in earlier)
         return FedValue(fed[2], int(fed[3]) + number * calls, fed[4], fed[1] == "#").placeholder if fed[1] else fed[0]
 
-    text = _FRESH_NAME.sub(lambda name: f"{name[0]}r{number}", _FED.sub(later, json.dumps(request.params)))
+    text = with_suffix(_FED.sub(later, json.dumps(request.params)), f"r{number}")
     return changed(request, params=json.loads(text))
 
 
