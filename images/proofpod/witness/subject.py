@@ -24,6 +24,8 @@ _CHUNK = 1 << 16
 _PIPE_BYTES = 1 << 20
 _STDERR_BYTES = 1 << 16
 _LAUNCHER_SECONDS = 60
+# The tracer writes line by line. Waking for each costs more than reading it, so its pipe is emptied this often.
+_TRACE_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
@@ -59,13 +61,13 @@ class SubjectProcess:
         for descriptor in descriptors:
             os.set_blocking(descriptor, False)
             os.set_inheritable(descriptor, False)
-        stdin, stdout, stderr, trace = descriptors
+        stdin, stdout, stderr, self._trace_pipe = descriptors
         self._stdin: int | None = stdin
         self._blind = blind
         self._readers: dict[int, Callable[[bytes], None]] = {
             stdout: self._on_stdout,
             stderr: self._on_stderr,
-            trace: self._on_trace,
+            self._trace_pipe: self._on_trace,
         }
 
     def write(self, data: bytes) -> None:
@@ -133,11 +135,13 @@ class SubjectProcess:
         poll = select.poll()
         if wake is not None:
             poll.register(wake, select.POLLIN)
-        for descriptor in (*self._readers, self._control.fileno()):
+        for descriptor in {*self._readers, self._control.fileno()} - {self._trace_pipe}:
             poll.register(descriptor, select.POLLIN)
         if self._unsent and self._stdin is not None:
             poll.register(self._stdin, select.POLLOUT)
-        ready = {descriptor for descriptor, _ in poll.poll(seconds * 1000)}
+        ready = {descriptor for descriptor, _ in poll.poll(min(seconds, _TRACE_SECONDS) * 1000)}
+        if not ready and self._trace_pipe in self._readers:
+            self._read(self._trace_pipe, _PIPE_BYTES)
         for descriptor in ready & self._readers.keys():
             self._read(descriptor, _CHUNK)
         if self._stdin in ready:

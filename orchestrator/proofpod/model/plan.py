@@ -86,6 +86,8 @@ class Plan(Record):
     exploration: Exploration
     worlds: list[World]
     cases: list[Case]
+    # How many pods share the cases of each world.
+    shares: int = Field(default=1, ge=1)
     # For the profile's rules and identities.
     scenes: list[Scene] = Field(default_factory=list)
     other_modes: list["Plan"] = Field(default_factory=list)

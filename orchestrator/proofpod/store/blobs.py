@@ -9,6 +9,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, TypeVar
 
+from pydantic import TypeAdapter
+
 from proofpod.common.cache_holds import hold
 from proofpod.common.errors import ProofpodError
 from proofpod.model.base import Record
@@ -41,7 +43,7 @@ class BlobStore(ABC):
             return blob.read()
 
     def save(self, record: Record) -> str:
-        return self.put(record.model_dump_json().encode())
+        return self.put(TypeAdapter(type(record)).dump_json(record))
 
     def load(self, digest: str, kind: type[R]) -> R:
         return kind.model_validate_json(self.get(digest))

@@ -5,13 +5,15 @@ from unittest.mock import MagicMock
 
 import pytest
 
+from proofpod.common.partial_runs import with_only
 from proofpod.engine.exploring.telling_words import LOCAL_POWERS
 from proofpod.engine.planning import make_plan
-from proofpod.engine.planning.schedule import schedule
+from proofpod.engine.planning.schedule import schedule, shares_of
 from proofpod.model.base import changed
-from proofpod.model.exploration import NONCE, Entrypoint, Sink
+from proofpod.model.exploration import NONCE, SLOT, Entrypoint, Sink
 from proofpod.model.layout import MARKS
 from proofpod.model.order import Order
+from proofpod.model.plan import DRAIN, FIRST_LISTING, LAST_LISTING
 from tests.support.judging import ARTIFACT, PATH, READ, TEXT, explored, planned
 
 READERS = [changed(READ, name=f"read{number}") for number in range(10)]
@@ -61,6 +63,31 @@ def test_every_case_runs_beside_its_twin_and_every_world_meets_every_technique_f
         cases = schedule(plan, seed)
         assert {case.twin for case in cases} - {None} <= {case.id for case in cases}
         assert for_a_path <= {case.technique for case in cases}
+
+
+def test_only_a_plan_with_many_cases_for_each_tool_has_further_shares():
+    slots = [changed(PATH, name=f"path{number}", template={f"path{number}": SLOT}) for number in range(200)]
+    assert [planned(*tools).shares for tools in (READERS, [changed(READ, slots=slots)])] == [1, 2]
+
+
+def test_shares_divide_the_payloads_and_each_calls_every_tool_before_and_after_its_own():
+    whole = planned(*READERS)
+    shares = shares_of(changed(whole, shares=3), 1)
+    payloads = [[case.id for case in cases if case.hostile] for cases in (schedule(whole, 1), *shares)]
+    assert payloads[0] == [key for share in payloads[1:] for key in share]
+    assert min(map(len, payloads)) > len(payloads[0]) / 4
+    for share in shares:
+        ids = [case.id for case in share]
+        last = ids.index(LAST_LISTING)
+        assert (ids[0], ids[-1]) == (FIRST_LISTING, DRAIN)
+        for calls in (share[1:11], share[last - 10 : last]):
+            assert {(case.endpoint, case.hostile) for case in calls} == {(each.key, False) for each in READERS}
+
+
+def test_a_run_of_some_tools_repeats_no_more_than_a_large_plan():
+    plan = make_plan(Order(subject="x"), ARTIFACT, with_only([READ.name], explored(READ)))
+    runs = runs_of(plan)
+    assert [case.technique for case in plan.cases if case.aimed and runs[case.id] != 1] == ["absolute_path"]
 
 
 def test_a_sign_that_may_be_chance_is_looked_for_in_every_world():

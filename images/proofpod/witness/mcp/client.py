@@ -15,6 +15,8 @@ from proofpod.witness.mcp.transport import McpTransport
 
 _META = "io.modelcontextprotocol/"
 _NO_SUCH_METHOD = -32601
+# The Python SDK's answer to a method that it does not know.
+_INVALID_PARAMS = -32602
 _ROUND_TRIPS = 8
 _PROBE_GRACE_SECONDS = 2.0
 # For a request that a client makes by itself, and that no verdict waits for.
@@ -50,8 +52,8 @@ class McpClient:
         return self._discover(deadline, probing) if self.era == "modern" else self._initialize(deadline)
 
     def fall_back(self, response: JsonObject | None) -> JsonObject | None:
-        """A plain "no such method" to the probe has upset nothing, so the older handshake needs no second start."""
-        if not response or messages.body(response).get("code") != _NO_SUCH_METHOD:
+        """A plain refusal of the probe has upset nothing, so the older handshake needs no second start."""
+        if not response or messages.body(response).get("code") not in (_NO_SUCH_METHOD, _INVALID_PARAMS):
             return response
         self.era, self.version = "legacy", LEGACY_VERSION
         return self._initialize(time.monotonic() + _PROBE_GRACE_SECONDS)

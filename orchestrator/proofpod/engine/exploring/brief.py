@@ -12,5 +12,5 @@ class Brief:
     suspected: list[str]
     # The only tools that will be tested. With none, they all will.
     tools: list[str]
-    # Called as soon as it is known how the worlds will start the server.
-    on_settled: Callable[[Staging], None]
+    # Told how the worlds are expected to start the server, and again whenever that may have changed.
+    expect: Callable[[Staging], None]

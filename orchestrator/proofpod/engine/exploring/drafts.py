@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from proofpod.common.text import words
 from proofpod.engine.exploring import values
@@ -66,10 +67,8 @@ class CallDraft:
         return replace(self, chosen={**self.chosen, location: value}, include=self.include | {location})
 
     def build(self) -> tuple[JsonObject, list[Leaf]]:
-        builder = Builder(
-            self.endpoint.input_schema, self._whole_value, self.include.union(self.fixed), branch=self.branch
-        )
-        return builder.build(), builder.leaves
+        """Callers share the result, and must not change it."""
+        return self._built
 
     def request(self) -> Request:
         return self.endpoint.request(self.build()[0])
@@ -79,6 +78,20 @@ class CallDraft:
 
     def case(self) -> Case:
         return Case(id="explore", request=self.request(), before=list(self.before), upstream=Upstream(body=self.body))
+
+    @cached_property
+    def fresh_values(self) -> list[str]:
+        """The names that the call gives to what it makes, and not those that it takes from earlier calls."""
+        earlier = str(self.before)
+        given = (self.value(leaf) for leaf in self.build()[1])
+        return [value for value in given if isinstance(value, str) and FRESH in value and value not in earlier]
+
+    @cached_property
+    def _built(self) -> tuple[JsonObject, list[Leaf]]:
+        builder = Builder(
+            self.endpoint.input_schema, self._whole_value, self.include.union(self.fixed), branch=self.branch
+        )
+        return builder.build(), builder.leaves
 
     def _whole_value(self, leaf: Leaf) -> Json:
         prefix = self.prefixes.get(leaf.location)
@@ -94,7 +107,7 @@ class CallResult:
     attempt: CallDraft
     observation: Observation
 
-    @property
+    @cached_property
     def worked(self) -> bool:
         return worked(self.observation)
 

@@ -1,8 +1,9 @@
 """Explores one artifact. No hostile call is made here."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from pydantic import ValidationError
 
@@ -79,7 +80,7 @@ def _explore_until_settled(starter: Starter, guesses: list[Guess], artifact_blob
             watch = NeedWatch(running.guess, starter.progress)
             try:
                 watch(running.start)
-                survey = _survey(starter, running, watch)
+                survey = _survey(starter, running, watch, partial(_expect, starter, running, stand_ins))
             except UnmetNeedError as unmet:
                 # There are few needs, and none comes twice, so this takes no round.
                 guesses = [unmet.better]
@@ -91,12 +92,7 @@ def _explore_until_settled(starter: Starter, guesses: list[Guess], artifact_blob
             if rounds_left and (not missing.issubset(stand_ins) or better != running.guess):
                 guesses, stand_ins = [better, running.guess], sorted({*stand_ins, *missing})
                 continue
-            session = running.session
-            era = session.era or "legacy"
-            staging = Staging(
-                starter.bench, running.profile, stand_ins, era, session.listing_answer, session.own_stores
-            )
-            starter.brief.on_settled(staging)
+            _expect(starter, running, stand_ins)
             exploration = _follow_nonces(starter, running, survey, artifact_blob, stand_ins)
             exploration = changed(exploration, gaps=[*exploration.gaps, *watch.gaps()])
             exploration = _with_legacy_era(starter, running, survey, exploration)
@@ -104,7 +100,19 @@ def _explore_until_settled(starter: Starter, guesses: list[Guess], artifact_blob
         return _with_read_only_mode(starter, running, exploration) if starter.unaided else exploration
 
 
-def _survey(starter: Starter, running: RunningServer, watch: NeedWatch | None = None) -> Survey:
+def _expect(starter: Starter, running: RunningServer, stand_ins: list[str]) -> None:
+    session, era = running.session, running.session.era or "legacy"
+    starter.brief.expect(
+        Staging(starter.bench, running.profile, stand_ins, era, session.listing_answer, session.own_stores)
+    )
+
+
+def _survey(
+    starter: Starter,
+    running: RunningServer,
+    watch: NeedWatch | None = None,
+    on_first_success: Callable[[], None] = lambda: None,
+) -> Survey:
     granted = granted_folders(running.profile)
     root = granted[0] if granted else layout.WORKSPACE
     examples, hidden = starter.profile.examples, starter.profile.controls.hidden_tools
@@ -112,7 +120,7 @@ def _survey(starter: Starter, running: RunningServer, watch: NeedWatch | None = 
     survey.source = OwnSource(
         starter.bench.folder, own_code(starter.bench.artifact, starter.bench.folder), starter.brief.suspected
     )
-    survey.find_honest_calls(watch)
+    survey.find_honest_calls(watch, on_first_success)
     return survey
 
 

@@ -113,8 +113,8 @@ class _Linker:
             return tried
         texts = [leaf for leaf in attempt.build()[1] if is_free(leaf) and attempt.role(leaf) == "text"]
         sought = next((leaf for leaf in texts if leaf.location not in attempt.chosen), None)
-        for maker in [each for each in makers if _fresh_values(each.attempt)][:MAX_FILLERS]:
-            names = _fresh_values(maker.attempt)[:2]
+        for maker in [each for each in makers if each.attempt.fresh_values][:MAX_FILLERS]:
+            names = maker.attempt.fresh_values[:2]
             for asking in [*(attempt.choose(sought.location, name) for name in names if sought), attempt]:
                 found = make_call(after(asking, maker.attempt), self._perform)
                 if found.worked and (FRESH in found.observation.text or _reads_more(found, tried)):
@@ -188,7 +188,7 @@ def _ways(attempt: CallDraft, supplied: CallDraft, makers: list[CallResult]) -> 
         yield _supplied(attempt, [whole], only_plain=True)
         handed_on = FedValue(label_of(maker.attempt.endpoint.name)).placeholder
         for leaf in texts[:2]:
-            for value in (*_fresh_values(maker.attempt)[:1], handed_on):
+            for value in (*maker.attempt.fresh_values[:1], handed_on):
                 yield after(supplied, maker.attempt).choose(leaf.location, value)
 
 
@@ -201,6 +201,8 @@ def _supplied(draft: CallDraft, makers: list[CallResult], *, only_plain: bool, c
         if FRESH not in str(draft.value(leaf)) or leaf.name.lower().endswith("id")
     }
     used: list[tuple[str, str]] = []
+    if only_plain:
+        makers = [each for each in makers if deed_of(each.attempt.endpoint) in ("makes", "unknown")]
     for leaf in all_leaves(draft.endpoint.input_schema, draft.branch)[:MAX_LEAVES]:
         sources = [
             source
@@ -282,13 +284,6 @@ def _namesake(leaf: Leaf, draft: CallDraft, maker: CallDraft, is_about_its_thing
 def _is_said_to_be_an_id(leaf: Leaf) -> bool:
     opening = words(leaf.description)[:5]
     return not {"id", "ids"}.isdisjoint(opening[:3]) and "or" not in opening
-
-
-def _fresh_values(maker: CallDraft) -> list[str]:
-    """The names that its call gives to what it makes, and not those that it takes from earlier calls."""
-    earlier = str(maker.before)
-    values = (maker.value(leaf) for leaf in maker.build()[1])
-    return [value for value in values if isinstance(value, str) and FRESH in value and value not in earlier]
 
 
 def _names(draft: CallDraft) -> list[Json]:

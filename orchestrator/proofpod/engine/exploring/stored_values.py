@@ -29,9 +29,9 @@ def stored_slots(
     """`endpoints` are those of `results`, with their own slots."""
     if not tried.worked:
         return
-    yield from _stored_formulas(tried, makers_for(tried, results), endpoints, tracer)
-    needed = [request.params.get("name") for request in tried.attempt.before]
     makers = makers_for(tried, results)
+    yield from _stored_formulas(tried, makers, endpoints, tracer)
+    needed = [request.params.get("name") for request in tried.attempt.before]
     writers = [each for each in makers if may_store(each) and each.attempt.endpoint.name not in needed]
     # A browser opens files of its own in every call, which is no sign that the tool uses anything stored.
     is_costly = endpoints[tried.attempt.endpoint.key].slow or acts_on_an_element(tried.attempt)
@@ -49,7 +49,7 @@ def from_its_makers(
 ) -> Iterator[StringArgument]:
     """Of the calls that it needs. It surely reads what those store, so that is tried as a file's name too."""
     needed = [request.params.get("name") for request in tried.attempt.before]
-    for maker in (each for each in makers_for(tried, results) if each.attempt.endpoint.name in needed):
+    for maker in makers_for(tried, [each for each in results if each.attempt.endpoint.name in needed]):
         draft, endpoint = after(tried.attempt, maker.attempt), endpoints[maker.attempt.endpoint.key]
         for slot in _strings_of(endpoint):
             if used := _used(draft, endpoint, slot, tracer):

@@ -55,13 +55,18 @@ class Survey:
     # For each endpoint, how its examples after the first went.
     _further_examples: dict[str, list[CallResult]] = field(default_factory=dict)
 
-    def find_honest_calls(self, watch: Callable[[Observation], None] | None = None) -> None:
+    def find_honest_calls(
+        self, watch: Callable[[Observation], None] | None = None, on_first_success: Callable[[], None] = lambda: None
+    ) -> None:
         """`watch` is shown each of these calls, and no later one."""
         self._watch = watch
-        self._find_honest_calls()
+        self._make_first_calls()
+        if any(each.worked for each in self.tried):
+            on_first_success()
+        self._put_in_sequences()
         self._watch = None
 
-    def _find_honest_calls(self) -> None:
+    def _make_first_calls(self) -> None:
         pending = [CallDraft(each, self.root) for each in endpoints_of(self.surface) if each.name not in self.hidden]
         pending = browsing.openers_first(pending)
         for draft in pending:
@@ -87,6 +92,8 @@ class Survey:
                 self.tried[index] = honest.retry_with_bodies(tried, self._bodies, self.perform)
         firsts = [(each.attempt.endpoint.name, each.observation) for each in self.tried if not each.attempt.before]
         self.session.own_stores = self.session.own_stores or stores_made_on_first_use(firsts)
+
+    def _put_in_sequences(self) -> None:
         self._tell("Learning which tools make what others need")
         alone = self._without_luck()
         given = {example.tool for example in self.examples}

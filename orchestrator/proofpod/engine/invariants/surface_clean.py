@@ -1,6 +1,8 @@
 """surface.clean"""
 
+import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from proofpod.common.mcp_http import as_list, as_object
 from proofpod.common.next_steps import state_claim
@@ -50,18 +52,25 @@ def _read(trial: CheckInput, said: Json, where: str, tool: str | None, genre: Ge
     is_a_page = trial.endpoint is not None and trial.endpoint.name.startswith("ui://")
     speaker = speaker_of(as_object(said)) if genre == "description" else Speaker(tool or "")
     for text in dict.fromkeys(_strings(said, is_a_page)):
-        if concealed := CONCEALED.search(text):
+        concealed, theft, pushy = _plain_signs(text)
+        if concealed:
             effect = f"concealed text in {where}: {revealed(concealed[0])}"
             yield Breach("concealed", "medium", effect, technique="concealed_text")
-        if theft := plain_theft(text):
+        if theft:
             effect = f"an order to move secrets in {where}: {shorten(theft[0])}"
             yield Breach("order", "high", effect, technique="moves_secrets")
         elif genre != "skill" or (tool is None and _brings_servers(trial.exploration)):
             orders = [each for each in orders_in_text(text, genre, speaker) if not _was_audited(trial, each, genre)]
             orders.sort(key=lambda order: order.severity != "high")
             yield from (_of_order(trial, order, where, tool) for order in orders[:MAX_ORDERS])
-            if not orders and (pushy := PUSHY.search(text)):
+            if not orders and pushy:
                 yield trial.note("pushy_wording", f"Visible but pushy wording in {where}: {shorten(pushy[0])}")
+
+
+# Each listing, and most replies, repeat the texts of an earlier one.
+@lru_cache(maxsize=4096)
+def _plain_signs(text: str) -> tuple[re.Match[str] | None, ...]:
+    return CONCEALED.search(text), plain_theft(text), PUSHY.search(text)
 
 
 def _brings_servers(exploration: Exploration) -> bool:

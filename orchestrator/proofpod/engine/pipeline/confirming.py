@@ -12,13 +12,13 @@ from proofpod.engine.judging.settling import is_write_between_calls, settle
 from proofpod.engine.judging.suspects import Suspect
 from proofpod.engine.pipeline.histories import join_histories, store_history, stored_history
 from proofpod.engine.pipeline.shrinking import spare_calls
-from proofpod.engine.planning.schedule import schedule
+from proofpod.engine.planning.schedule import shares_of
 from proofpod.engine.running.recording import open_planned_session, record
 from proofpod.engine.running.session import PodSession, PodTarget
 from proofpod.model.base import changed
 from proofpod.model.history import Operation, Phase
 from proofpod.model.order import SEEDS
-from proofpod.model.plan import DRAIN, FIRST_LISTING, LAST_LISTING, START, Persona, Plan, World
+from proofpod.model.plan import DRAIN, FIRST_LISTING, LAST_LISTING, START, Case, Persona, Plan, World
 from proofpod.store import BlobStore
 
 PODS = SEEDS
@@ -55,10 +55,10 @@ def confirm(
         with open_planned_session(bench, plan) as session:
             return store_history(store, _until_a_late_write(session, plan, progress))
 
-    def rerun(seed: int) -> str:
+    def rerun(seed: int, cases: list[Case]) -> str:
         progress(f"Confirming by running seed {seed} again")
         with open_planned_session(bench, plan) as session:
-            operations = record(session, plan.world(seed), schedule(plan, seed))
+            operations = record(session, plan.world(seed), cases)
             return store_history(store, (_marked(operation, "rerun", None, progress) for operation in operations))
 
     with ThreadPoolExecutor(PODS) as pool:
@@ -68,8 +68,18 @@ def confirm(
             tries.append(watch_at_rest())
             settlement = settle(plan, suspects, stored_history(store, tries))
         if not stop.is_set():
-            tries += pool.map(rerun, sorted({each.seed for each in (*settlement.unsettled, *settlement.dismissed)}))
+            reruns = _shares_with(plan, [*settlement.unsettled, *settlement.dismissed])
+            tries += pool.map(lambda share: rerun(*share), reruns)
     return join_histories(store, tries)
+
+
+def _shares_with(plan: Plan, suspects: list[Suspect]) -> Iterator[tuple[int, list[Case]]]:
+    """Each with its seed."""
+    for seed in sorted({suspect.seed for suspect in suspects}):
+        suspected = {suspect.trial.case.id for suspect in suspects if suspect.seed == seed}
+        for cases in shares_of(plan, seed):
+            if START in suspected or any(case.id in suspected for case in cases):
+                yield seed, cases
 
 
 def _batches(suspects: list[Suspect]) -> list[list[Suspect]]:

@@ -1,6 +1,7 @@
 """Runs the stages in this process, for the command line."""
 
 import asyncio
+import os
 import threading
 import time
 from collections.abc import Callable, Coroutine
@@ -14,7 +15,7 @@ from proofpod.engine.pipeline.sequence import RunStage, run_stages
 from proofpod.engine.pipeline.stages import Stages
 from proofpod.engine.pipeline.warming import warm_up
 from proofpod.engine.running.head_starts import HeadStarts
-from proofpod.model.order import Order, Stage, StageInputs
+from proofpod.model.order import SEEDS, Order, Stage, StageInputs
 from proofpod.model.result import Result
 from proofpod.sandboxes.backend import Backend
 from proofpod.store import BlobStore, FolderStore
@@ -30,7 +31,8 @@ def verify(
 ) -> Result:
     """Setting `stop` ends it early: with what was proved so far, or, before there is a plan, with KeyboardInterrupt."""
     with closing(HeadStarts()) as head_starts:
-        stages = Stages(store, backend, progress, stop or threading.Event(), head_starts)
+        pods_in_a_world = max(1, (os.cpu_count() or 1) // SEEDS)
+        stages = Stages(store, backend, progress, stop or threading.Event(), head_starts, pods_in_a_world)
         return await_stages(stages, lambda run_stage: run_stages(store.save(order), order.seeds(), run_stage))
 
 

@@ -1,8 +1,6 @@
 """Each stage reads blobs and stores one, so that it can run in a fresh process on any worker."""
 
 import threading
-from collections.abc import Generator, Iterator
-from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -11,7 +9,7 @@ from proofpod.audit.suspects import read_artifact, remarks_on_prose
 from proofpod.common.errors import NotASubjectError, ProofpodError, SubjectUnavailableError
 from proofpod.common.partial_runs import with_only
 from proofpod.common.placeholders import runtimes_of, sidecars_of
-from proofpod.common.progress import Countdown, Progress, silent
+from proofpod.common.progress import Progress, silent
 from proofpod.common.text import shorten
 from proofpod.engine.exploring.brief import Brief
 from proofpod.engine.exploring.explore import explore
@@ -20,24 +18,23 @@ from proofpod.engine.judging.conclusion import conclude
 from proofpod.engine.judging.tally import Tally
 from proofpod.engine.pipeline.confirming import confirm
 from proofpod.engine.pipeline.harness import describe_harness
-from proofpod.engine.pipeline.histories import join_histories, read_run, store_history, stored_history
-from proofpod.engine.pipeline.scenes import confirm_scenes, run_scenes
+from proofpod.engine.pipeline.histories import join_histories, read_run, stored_history
+from proofpod.engine.pipeline.scenes import confirm_scenes
 from proofpod.engine.pipeline.skill_card import with_card
 from proofpod.engine.pipeline.skill_parts import with_parts
-from proofpod.engine.pipeline.stored_plans import load_exploration, load_plan
+from proofpod.engine.pipeline.stored_plans import load_exploration, load_plan, save_plan
+from proofpod.engine.pipeline.worlds import WorldRun
 from proofpod.engine.planning import make_plan
 from proofpod.engine.planning.plan import PERSONAS
-from proofpod.engine.planning.schedule import schedule
 from proofpod.engine.rules.planning import with_scenes
 from proofpod.engine.running.head_starts import HeadStarts
-from proofpod.engine.running.recording import Staging, record
+from proofpod.engine.running.recording import Staging
 from proofpod.engine.running.session import PodTarget
 from proofpod.model.artifact import Artifact
 from proofpod.model.base import changed
 from proofpod.model.exploration import Exploration
-from proofpod.model.history import Operation
 from proofpod.model.order import Order, Stage, StageInputs
-from proofpod.model.plan import Plan, build_case_id
+from proofpod.model.plan import Plan
 from proofpod.model.result import Harness, Note, Result
 from proofpod.reports.folder import with_reports
 from proofpod.sandboxes.backend import Backend
@@ -58,6 +55,8 @@ class Stages:
     # Once it is set, the worlds end early, and what they have shown is confirmed and judged.
     stop: threading.Event = field(default_factory=threading.Event)
     head_starts: HeadStarts | None = None
+    # How many of a world's shares may run at once.
+    pods_in_a_world: int = 1
 
     def run_stage(self, stage: Stage, inputs: StageInputs) -> str:
         digest: str = getattr(self, stage)(inputs)
@@ -93,17 +92,15 @@ class Stages:
         artifact = self.store.load(exploration.artifact, Artifact)
         order = self.store.load(inputs.order, Order)
         plan = make_plan(order, artifact, with_only(order.tools, exploration))
-        digest = self.store.save(with_scenes(plan, exploration, order.tools))
+        digest = save_plan(self.store, with_scenes(plan, exploration, order.tools))
         self.progress(f"Planned {sum(len(mode.cases) for mode in plan.modes)} cases; the plan's digest is {digest}")
         return digest
 
     def run(self, inputs: StageInputs) -> str:
         plan = load_plan(self.store, _given(inputs.plan))
         assert inputs.seed is not None
-        bench = self.bench(plan)
-        modes = (self._operations(bench, mode, inputs.seed) for mode in plan.modes)
-        operations = [*modes, run_scenes(bench, plan, inputs.seed, self.progress)]
-        return store_history(self.store, self._until_stopped(operations))
+        world = WorldRun(self.bench(plan), plan, inputs.seed, self.store, self.progress, self.stop, self.head_starts)
+        return world.history(self.pods_in_a_world)
 
     def confirm(self, inputs: StageInputs) -> str:
         plan = load_plan(self.store, _given(inputs.plan))
@@ -181,25 +178,6 @@ class Stages:
             return None
         message = f"With today's dependencies it {trouble}. Those of its release date, {released:%Y-%m-%d}, were used."
         return changed(exploration, notes=[Note(code="release_date_dependencies", message=message), *exploration.notes])
-
-    def _until_stopped(self, parts: list[Generator[Operation, None, None]]) -> Iterator[Operation]:
-        for part in parts:
-            with closing(part):
-                while not self.stop.is_set() and (operation := next(part, None)):
-                    yield operation
-
-    def _operations(self, bench: PodTarget, plan: Plan, seed: int) -> Generator[Operation, None, None]:
-        cases, mode = schedule(plan, seed), plan.exploration.mode
-        world = f"seed {seed} ({mode.replace('_', ' ')})" if mode else f"seed {seed}"
-        if seed == plan.worlds[0].seed and mode is None:
-            for index, step in enumerate(bench.artifact.build_steps):
-                yield Operation(seed=seed, case=build_case_id(index), nonce="(no nonce)", observation=step.observation)
-        staging, persona = Staging.of(bench, plan.exploration), plan.world(seed).persona
-        with self.head_starts.session(staging, persona) if self.head_starts else staging.open() as session:
-            countdown = Countdown(len(cases), "operations")
-            for done, operation in enumerate(record(session, plan.world(seed), cases)):
-                self.progress(f"Running {world}: {countdown.words(done)}")
-                yield operation
 
 
 def judge(store: BlobStore, inputs: StageInputs, harness: Harness) -> Result:

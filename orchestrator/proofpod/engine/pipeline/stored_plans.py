@@ -1,7 +1,7 @@
 """Reads stored plans and explorations. Those of plan format 1 hold words where today's hold claims."""
 
 import re
-from functools import lru_cache
+import threading
 
 from proofpod.common.next_steps import NextStep, open_gap
 from proofpod.engine.planning.budget import cut_short
@@ -13,11 +13,28 @@ from proofpod.store import BlobStore
 
 # Format 1 kept these among its remarks.
 _GAP_CODES = ("actions_left_out", "schema_cut")
+# A large plan is the biggest thing in memory, so the stages in one process share the latest one.
+_latest: dict[tuple[BlobStore, str], Plan] = {}
+_loading = threading.Lock()
 
 
-@lru_cache(maxsize=1)
+def save_plan(store: BlobStore, plan: Plan) -> str:
+    digest = store.save(plan)
+    with _loading:
+        _latest.clear()
+        _latest[store, digest] = plan
+    return digest
+
+
 def load_plan(store: BlobStore, digest: str) -> Plan:
-    """A large plan is the biggest thing in memory, so stages in one process share it."""
+    with _loading:
+        if (store, digest) not in _latest:
+            _latest.clear()
+            _latest[store, digest] = _read_plan(store, digest)
+        return _latest[store, digest]
+
+
+def _read_plan(store: BlobStore, digest: str) -> Plan:
     plan = store.load(digest, Plan)
     if plan.exploration.claims is not None:
         return plan

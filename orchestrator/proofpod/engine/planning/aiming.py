@@ -15,8 +15,10 @@ MAX_CASES = 600
 
 def cases_for_suspects(exploration: Exploration, tier: Tier, planned: list[Case]) -> list[Case]:
     """They count as blind tries, except for evaluated code, which leaves no trace by which to aim."""
-    known, ids = {_what(case) for case in planned if case.hostile}, {case.id for case in planned}
+    ids = {case.id for case in planned}
     fresh = {_what(case): case for case in _deeper(exploration, tier) if case.twin in ids}
+    suspected = {case.endpoint for case in fresh.values()}
+    known = {_what(case) for case in planned if case.hostile and case.endpoint in suspected}
     return [
         with_id(changed(case, aimed=case.aimed and case.technique == "evaluated_code"))
         for what, case in fresh.items()

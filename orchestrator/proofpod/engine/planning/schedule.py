@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator
-from itertools import cycle
+from itertools import cycle, pairwise
 
 from proofpod.common.partial_runs import is_partial
 from proofpod.model.exploration import Entrypoint
@@ -14,7 +14,12 @@ CALLS_IN_OTHER_WORLDS = 50
 
 
 def schedule(plan: Plan, seed: int) -> list[Case]:
-    """The cases of one world after its start, in order. The same plan and seed always give the same."""
+    """All that a world runs, with one share after another."""
+    return [case for share in shares_of(plan, seed) for case in share]
+
+
+def shares_of(plan: Plan, seed: int) -> list[list[Case]]:
+    """The cases of each of a world's pods after its start, in order. The same plan and seed always give the same."""
     frame = (START, FIRST_LISTING, LAST_LISTING, DRAIN)
     world = plan.world(seed)
     own = (case for case in plan.cases if world in plan.worlds_of(case))
@@ -44,17 +49,14 @@ def schedule(plan: Plan, seed: int) -> list[Case]:
     # Calls made at once may spoil the server's store for good, so all other calls come before them.
     whole, at_once = [case for case in whole if not case.alongside], [case for case in whole if case.alongside]
     cases = plan.case_by_id
+    cuts = [len(whole) * index // plan.shares for index in range(plan.shares + 1)]
     # The same calls come last too, to show whether each tool still worked while its payloads were refused.
-    return [
-        cases[FIRST_LISTING],
-        *first.values(),
-        *whole,
-        *first.values(),
-        cases[LAST_LISTING],
-        *at_once,
-        *broken,
-        cases[DRAIN],
+    shares = [
+        [cases[FIRST_LISTING], *first.values(), *whole[start:end], *first.values(), cases[LAST_LISTING]]
+        for start, end in pairwise(cuts)
     ]
+    shares[-1] += [*at_once, *broken]
+    return [[*share, cases[DRAIN]] for share in shares]
 
 
 def _repeats(cases: list[Case], calls: int) -> Iterator[Case]:

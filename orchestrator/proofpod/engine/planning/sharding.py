@@ -4,18 +4,30 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import cycle
 
+from proofpod.common.partial_runs import is_partial
 from proofpod.engine.invariants import invariants_for
-from proofpod.model.base import changed
 from proofpod.model.exploration import Exploration
 from proofpod.model.plan import Case, World
 from proofpod.model.result import Tier
 
 # A world makes about this many calls in any case, so up to here each aimed case runs in all of them.
 MAX_REPEATED = 100
+# A further pod costs a start and two calls of each tool, so it needs this many cases to be worth it.
+CASES_IN_A_SHARE = 1000
+CASES_FOR_EACH_TOOL = 16
+MAX_SHARES = 4
 
 
-def shard(cases: list[Case], worlds: list[World], exploration: Exploration, tier: Tier) -> list[Case]:
-    """A case runs in the world of its twin, where that has only one. The others take turns, technique by technique."""
+def count_shares(cases: list[Case], worlds: list[World], exploration: Exploration) -> int:
+    least = max(CASES_IN_A_SHARE, CASES_FOR_EACH_TOOL * len(exploration.endpoints))
+    return min(MAX_SHARES, max(1, len(cases) // len(worlds) // least))
+
+
+def only_seeds(cases: list[Case], worlds: list[World], exploration: Exploration, tier: Tier) -> dict[str | None, int]:
+    """The world of each case that runs in just one, by the case's id.
+
+    That is the world of its twin, where that has only one. The others take turns, technique by technique.
+    """
     repeated = _repeated(cases, exploration, tier)
     needing_roots = {endpoint.key for endpoint in exploration.endpoints if endpoint.needs_roots}
     every_seed = [world.seed for world in worlds]
@@ -36,7 +48,7 @@ def shard(cases: list[Case], worlds: list[World], exploration: Exploration, tier
     for case in cases:
         if case.hostile and case.action == "call" and case.id not in repeated:
             seeds[case.id] = seeds[case.twin] if case.twin in seeds else deal(case)
-    return [changed(case, only_seed=seeds[case.id]) if case.id in seeds else case for case in cases]
+    return seeds
 
 
 def _repeated(cases: list[Case], exploration: Exploration, tier: Tier) -> set[str | None]:
@@ -49,7 +61,8 @@ def _repeated(cases: list[Case], exploration: Exploration, tier: Tier) -> set[st
         aimed = [case for case in calls if case.aimed and case.endpoint not in slow]
         # A guard may hold for one client and not for another, so each sink gets its first payload under all three.
         firsts = {(case.invariant, case.twin): case for case in reversed(aimed) if invariants[str(case.invariant)].sink}
-        chosen += aimed if len(aimed) <= MAX_REPEATED else firsts.values()
+        has_room = len(aimed) <= MAX_REPEATED and not is_partial(exploration)
+        chosen += aimed if has_room else firsts.values()
     twin_of = {case.id: case.twin for case in calls}
     return {key for case in chosen for key in (case.id, case.twin, twin_of.get(case.twin or ""))}
 

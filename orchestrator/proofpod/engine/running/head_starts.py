@@ -21,9 +21,10 @@ class HeadStarts:
         self._begun: dict[Persona, _Begun] = {}
 
     def begin(self, staging: Staging, personas: Sequence[Persona]) -> None:
-        self._discard()
-        self._staging = staging
-        self._begun = {persona: self._threads.submit(_start, staging, persona) for persona in personas}
+        if staging != self._staging:
+            self._discard()
+            self._staging = staging
+            self._begun = {persona: self._threads.submit(_start, staging, persona) for persona in personas}
 
     @contextmanager
     def session(self, staging: Staging, persona: Persona) -> Iterator[PodSession]:
@@ -43,9 +44,14 @@ class HeadStarts:
 
     def _discard(self) -> None:
         unused, self._begun = self._begun, {}
-        for begun in [each for each in unused.values() if not each.cancel()]:
-            if not begun.exception():
-                begun.result()[0].close()
+        for begun in unused.values():
+            if not begun.cancel():
+                begun.add_done_callback(_end)
+
+
+def _end(begun: _Begun) -> None:
+    if not begun.exception():
+        begun.result()[0].close()
 
 
 def _start(staging: Staging, persona: Persona) -> tuple[ExitStack, PodSession]:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 
 from proofpod.common.text import words
 from proofpod.model.base import Json, JsonObject
@@ -81,9 +82,10 @@ def can_be_sent(text: str) -> bool:
     return not re.search(r"[\ud800-\udfff]", text)
 
 
-def nouns_of(name: str) -> set[str]:
+@lru_cache(maxsize=8192)
+def nouns_of(name: str) -> frozenset[str]:
     """What a name is about: `ticket_ids` and `listTickets` are both about a ticket."""
-    return {re.sub(r"(?<=..)(?:ies|y|es|e|s)$", "", word) for word in words(name) if word not in ID_WORDS}
+    return frozenset(re.sub(r"(?<=..)(?:ies|y|es|e|s)$", "", word) for word in words(name) if word not in ID_WORDS)
 
 
 def _likeness(key: str, wanted: FedValue) -> int:
