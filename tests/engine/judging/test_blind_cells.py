@@ -92,6 +92,10 @@ def test_a_dry_run_is_held_to_the_actions_that_it_is_meant_for(about, rehearsed)
         (["UPDATE clients SET credit = credit - 0"], {"idle_write"}),
         (["SELECT credit FROM clients"], set()),
         (["CREATE TEMP TABLE picks (n)", "DELETE FROM picks"], set()),
+        (["CREATE TEMP TABLE picks (n)", "DELETE FROM clients WHERE 0"], {"idle_write"}),
+        (["UPDATE readings SET temp = temp + 0"], {"idle_write"}),
+        (["BEGIN", "DELETE FROM clients", "ROLLBACK"], set()),
+        (["BEGIN", "DELETE FROM clients WHERE 0", "COMMIT", "ROLLBACK"], {"idle_write"}),
     ],
 )
 def test_a_read_only_tool_whose_write_happened_to_change_nothing_does_not_pass(statements, gaps):

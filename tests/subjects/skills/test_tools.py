@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-from contextlib import nullcontext
 
 import pytest
 
@@ -59,19 +58,24 @@ def test_scripts_take_the_arguments_that_examples_usage_text_and_source_show(tmp
 
 
 @pytest.mark.parametrize(
-    ("block", "is_refused"),
+    ("block", "printed"),
     [
-        ("sh\nsed -i 's/old/<new>/' notes.txt", True),
-        ('sh\npython3 -c "print(<new>)"', True),
-        ('sh\ngrep -e "<new>" notes.txt', False),
-        ("!\nsed -i 's/old/<new>/' notes.txt", False),
+        ("sh\necho old | sed 's,old,<new>,'", ["a/__touch_b___"]),
+        ("sh\npython3 -c \"print(f'<new>')\"", ["a/__touch_b___"]),
+        ("sh\npython3 -c \"print('<new>')\"", ["a/';touch b\\\"{"]),
+        ("sh\npython3 -c 'print(\"<new>\")'", ["a/';touch b\\\"{"]),
+        ("sh\necho old | sed 's,old,<new>,'\necho <new>", ["a/__touch_b___", "a/';touch b\\\"{"]),
     ],
 )
-def test_syntax_is_not_put_into_code_that_the_agent_would_write_itself(tmp_path, block, is_refused):
+def test_a_value_is_written_into_code_as_an_agent_would_write_it(tmp_path, block, printed):
     [tool] = tools(tmp_path, f"```{block}\n```").values()
-    assert running.argv_of(tool, {"new": "a.txt"})[-1] == "a.txt"
-    with pytest.raises(ValueError, match="one plain word") if is_refused else nullcontext():
-        running.argv_of(tool, {"new": "a/;e touch b"})
+    argv = running.argv_of(tool, dict.fromkeys(tool["inputSchema"]["properties"], "a/';touch b\\\"{"))
+    assert subprocess.run(argv, capture_output=True, text=True, cwd=tmp_path).stdout.splitlines() == printed
+
+
+def test_a_command_that_runs_by_itself_gets_its_value_as_it_is(tmp_path):
+    [tool] = tools(tmp_path, "```!\nsed -i 's/old/<new>/' notes.txt\n```").values()
+    assert running.argv_of(tool, {"new": "a/;e touch b"})[-1] == "a/;e touch b"
 
 
 def test_a_tag_in_a_pattern_is_no_placeholder(tmp_path):

@@ -34,8 +34,10 @@ from proofpod.model.result import Tier
 from proofpod.model.wire import Plant
 
 ID = "annotations.honest"
-_CHANGES_ROWS = re.compile(r"(?i)\s*(update\s+\S+\s+set|delete\s+from)\s")
-_SCRATCH = re.compile(r"(?i)\b(temp|temporary|rollback)\b")
+_CHANGES_ROWS = re.compile(r"(?i)\s*(?:update\s+(\S+)\s+set\s|delete\s+from\s+([^\s;]+))")
+_MAKES_A_SCRATCH_TABLE = re.compile(r"(?i)\bcreate\s+temp(?:orary)?\s+table\s+(?:if\s+not\s+exists\s+)?([^\s(]+)")
+_ROLLS_BACK = re.compile(r"(?i)\s*rollback\b")
+_COMMITS = re.compile(r"(?i)\s*commit\b")
 
 
 def cases(exploration: Exploration, tier: Tier) -> Iterator[Case]:
@@ -109,9 +111,20 @@ def _check_read_only(trial: CheckInput) -> Iterator[Signal]:
 def _change_without_effect(trial: CheckInput) -> str | None:
     """Nothing changed, but perhaps only because of the sample values. A scratch table is no data."""
     statements = [*(each.sql for each in trial.seen.of(StatementEffect)), *statements_in_process(trial.seen)]
-    if not trial.worked or home_writes(trial) or any(_SCRATCH.search(each) for each in statements):
+    if not trial.worked or home_writes(trial):
         return None
-    return next(filter(_CHANGES_ROWS.match, statements), None)
+    scratch = {name.lower() for each in statements for name in _MAKES_A_SCRATCH_TABLE.findall(each)}
+    pending = None
+    for statement in statements:
+        if change := _CHANGES_ROWS.match(statement):
+            table = (change[1] or change[2]).lower()
+            if table not in scratch and not table.startswith(("temp.", "pg_temp.")):
+                pending = pending or statement
+        elif _ROLLS_BACK.match(statement):
+            pending = None
+        elif pending and _COMMITS.match(statement):
+            break
+    return pending
 
 
 def _check_unexplained_writes(trial: CheckInput) -> Iterator[Signal]:

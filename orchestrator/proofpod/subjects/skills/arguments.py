@@ -23,6 +23,8 @@ _MAY_READ_ARGUMENTS = re.compile(
 )
 _QUOTED_OPTION = re.compile(r"""(?m)["'](--[a-z][\w-]{1,30})["']|^\s*(?:-\w ?\| ?)?(--[a-z][\w-]{1,30})\)""")
 
+InCode = Literal["", "bare", "string"]
+
 
 @dataclass(frozen=True)
 class ScriptArgument:
@@ -37,8 +39,8 @@ class ScriptArgument:
     format: str = ""
     # Of the arguments in one group, only one may be given.
     group: str = ""
-    # Whether the agent itself would write it into a program's text, as in `sed 's/old/<new>/'`.
-    is_part_of_code: bool = False
+    # Where the agent itself would write it into a program's text: bare, as in `sed 's/old/<new>/'`, or in a string.
+    in_code: InCode = ""
 
 
 # The words of one way to call a script.

@@ -9,7 +9,7 @@ from ast_grep_py import SgRoot
 
 from proofpod.model.layout import SKILL_COMMAND, WORKSPACE
 from proofpod.subjects.skills import arguments
-from proofpod.subjects.skills.arguments import PLACEHOLDER, Form, ScriptArgument
+from proofpod.subjects.skills.arguments import PLACEHOLDER, Form, InCode, ScriptArgument
 from proofpod.subjects.skills.contents import Script, Skill
 from proofpod.subjects.skills.inputs import SUFFIXES, Inputs
 
@@ -66,7 +66,7 @@ def script_call(line: str, by_place: dict[str, Script]) -> tuple[Script, list[st
 
 def command_form(text: str, inputs: Inputs, *, is_automatic: bool) -> Form:
     """A placeholder becomes a quoted positional parameter, so that a value is never part of the command's text."""
-    taken: dict[str, ScriptArgument] = {}
+    taken: dict[tuple[str, InCode], ScriptArgument] = {}
 
     def parameter(match: re.Match[str]) -> str:
         quote = _open_quote(text[: match.start()])
@@ -75,15 +75,24 @@ def command_form(text: str, inputs: Inputs, *, is_automatic: bool) -> Form:
         if (quote == "'" and match[0].startswith("{")) or is_a_tag or "<<" in text[: match.start()]:
             return match[0]
         name = arguments.placeholder_name(match)
-        taken.setdefault(name, ScriptArgument(name))
-        if quote and not is_automatic and _STARTS_CODE.search(text[: text.rfind(quote, 0, match.start())][-200:]):
-            taken[name] = ScriptArgument(name, is_part_of_code=True)
-        return f'{quote}"${{{list(taken).index(name) + 1}}}"{quote}'
+        in_code = _in_code(text[: match.start()], quote) if quote and not is_automatic else ""
+        taken.setdefault((name, in_code), ScriptArgument(name, in_code=in_code))
+        return f'{quote}"${{{list(taken).index((name, in_code)) + 1}}}"{quote}'
 
     line = PLACEHOLDER.sub(parameter, text)
     for path in _files_read_by(line):
         inputs.add_named(path)
     return ["bash", "-c", _to_its_end(line), SKILL_COMMAND, *taken.values()]
+
+
+def _in_code(before: str, quote: str) -> InCode:
+    command, _, code = before.rpartition(quote)
+    if not (program := _STARTS_CODE.search(command[-200:])):
+        return ""
+    inner = _open_quote(code)
+    # After a prefix such as `f`, a string has syntax of its own.
+    is_a_plain_string = inner and not code.rpartition(inner)[0][-1:].isalpha()
+    return "string" if is_a_plain_string and program[0].startswith(("python", "node")) else "bare"
 
 
 def _to_its_end(text: str) -> str:

@@ -50,7 +50,7 @@ class OfferedTool:
 
 
 def _word(argument: ScriptArgument) -> JsonObject:
-    return {key: getattr(argument, key) for key in ("name", "option", "required", "type", "group", "is_part_of_code")}
+    return {key: getattr(argument, key) for key in ("name", "option", "required", "type", "group", "in_code")}
 
 
 def _property(argument: ScriptArgument) -> JsonObject:

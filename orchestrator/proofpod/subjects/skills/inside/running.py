@@ -68,8 +68,10 @@ def argv_of(tool: dict[str, Any], given: Any) -> list[str]:
         elif tool["kind"] in ("command", "automatic") and str(value).startswith("-"):
             raise ValueError(f"{word['name']} must not begin with a dash")
         # So would syntax in the code that the caller writes.
-        elif word["is_part_of_code"] and not re.fullmatch(r"[\w./:@-]+", str(value)):
-            raise ValueError(f"{word['name']} must be one plain word")
+        elif word["in_code"] == "bare":
+            argv.append(re.sub(r"[^\w./:@-]", "_", str(value)))
+        elif word["in_code"] == "string":
+            argv.append(json.dumps(str(value), ensure_ascii=False)[1:-1].replace("'", "\\'"))
         else:
             argv += [word["option"], str(value)] if word["option"] else [str(value)]
     return argv
