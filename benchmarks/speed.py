@@ -12,17 +12,25 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
 from proofpod.common.canaries import world_canaries
-from proofpod.engine.pipeline.direct import local_store
+from proofpod.engine.pipeline.direct import await_stages, local_store
+from proofpod.engine.pipeline.sequence import run_stages
+from proofpod.engine.pipeline.stages import Stages
+from proofpod.engine.running.head_starts import HeadStarts
 from proofpod.interpretation.outcomes import worked
 from proofpod.model import layout, wire
 from proofpod.model.artifact import Artifact
 from proofpod.model.history import Operation
+from proofpod.model.order import Order
 from proofpod.model.plan import Plan
+from proofpod.model.profile import Launch, Profile
 from proofpod.sandboxes import toolchain
+from proofpod.sandboxes.local.backend import LocalBackend
 from proofpod.subjects import unpacked
 from proofpod.witness.world.contents import seeded_files
 
@@ -96,6 +104,23 @@ def unsandboxed(out, make_calls):
     return time.perf_counter() - began
 
 
+def seconds_by_stage():
+    """Of one run in this process, so without Python's start. The three worlds run at once."""
+    order = Order(subject=FILESYSTEM, profile=Profile(launch=Launch(args=["{workspace}"])))
+    store, spans = local_store(), {}
+
+    async def run_timed(run_stage, stage, inputs):
+        began = time.perf_counter()
+        digest = await run_stage(stage, inputs)
+        spans[stage] = time.perf_counter() - began
+        return digest
+
+    with closing(HeadStarts()) as head_starts:
+        stages = Stages(store, LocalBackend(), head_starts=head_starts)
+        await_stages(stages, lambda run: run_stages(store.save(order), order.seeds(), partial(run_timed, run)))
+    return spans
+
+
 def measure_verify(out):
     execution = verify(FILESYSTEM, out, "{workspace}")[2]
     rounds = [
@@ -106,6 +131,7 @@ def measure_verify(out):
     print(f"verify: {ours:.2f} s, {execution['operations']} operations, {execution['distinct_cases']} distinct cases")
     for name, seconds in zip(("like calls", "cheap calls"), bare, strict=True):
         print(f"  against {seconds:.2f} s for {name} with no sandbox: {ours / seconds:.2f} times")
+    print("  by stage:", ", ".join(f"{stage} {seconds:.1f} s" for stage, seconds in seconds_by_stage().items()))
 
 
 def measure_start(out):
@@ -131,7 +157,7 @@ def measure_scale(out):
             f"{tools} tools: {seconds:.1f} s, {memory:.0f} MiB at most, "
             f"{execution['operations']} operations, {execution['distinct_cases']} cases"
         )
-    print(f"  {runs[300][0] / runs[30][0]:.1f} times the time")
+    print(f"  {runs[300][0] / runs[30][0]:.1f} times the time, {runs[300][1] / runs[30][1]:.2f} times the memory")
 
 
 if __name__ == "__main__":

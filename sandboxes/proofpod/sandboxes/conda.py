@@ -6,6 +6,7 @@ As a script it installs each component that a folder describes, by its lock for 
 import asyncio
 import os
 import re
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -42,6 +43,17 @@ def install(lock: str, folder: Path, seen_at: str, cache: Path) -> None:
     (folder / "bin").mkdir(exist_ok=True)
     if (folder / "bin/bash").exists() and not (folder / "bin/sh").exists():
         (folder / "bin/sh").symlink_to("bash")
+
+
+def drop_copied_packages(cache: Path) -> None:
+    """An installed file is a link into the cache, unless a path in it was rewritten. Then its original only takes room.
+
+    No install may be under way.
+    """
+    for package in (cache / "packages").glob("*/"):
+        files = [path.lstat() for path in package.rglob("*") if not path.is_dir()]
+        if 2 * sum(file.st_size for file in files if file.st_nlink == 1) > sum(file.st_size for file in files):
+            shutil.rmtree(package, ignore_errors=True)
 
 
 def channel_url() -> str:

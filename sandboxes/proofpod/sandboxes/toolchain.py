@@ -128,7 +128,9 @@ def _install_once(name: str, folder: Path, lock: str | None, progress: Progress)
             if name == BROWSER:
                 chromium.install(lock, folder, debian.mirror())
             else:
-                conda.install(lock, folder, mount_point(name), folder.parent)
+                with FileLock(folder.parent / "packages.lock"):
+                    conda.install(lock, folder, mount_point(name), folder.parent)
+                    conda.drop_copied_packages(folder.parent)
         except Exception as error:  # rattler's errors share no base class
             raise SandboxError(
                 f"The toolchain component {name} could not be installed: {error}",
