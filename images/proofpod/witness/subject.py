@@ -44,6 +44,7 @@ class SubjectProcess:
         self.stdout = bytearray()
         self._limits = limits
         self._trace = TraceParser()
+        self._trace_is_due = 0.0
         self._stderr = bytearray()
         self._unsent = bytearray()
         self._last_written = 0
@@ -140,7 +141,8 @@ class SubjectProcess:
         if self._unsent and self._stdin is not None:
             poll.register(self._stdin, select.POLLOUT)
         ready = {descriptor for descriptor, _ in poll.poll(min(seconds, _TRACE_SECONDS) * 1000)}
-        if not ready and self._trace_pipe in self._readers:
+        if time.monotonic() >= self._trace_is_due and self._trace_pipe in self._readers:
+            self._trace_is_due = time.monotonic() + _TRACE_SECONDS
             self._read(self._trace_pipe, _PIPE_BYTES)
         for descriptor in ready & self._readers.keys():
             self._read(descriptor, _CHUNK)

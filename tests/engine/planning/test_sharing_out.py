@@ -70,14 +70,15 @@ def test_only_a_plan_with_many_cases_for_each_tool_has_further_shares():
     assert [planned(*tools).shares for tools in (READERS, [changed(READ, slots=slots)])] == [1, 2]
 
 
-def test_shares_divide_the_payloads_and_each_calls_every_tool_before_and_after_its_own():
+def test_a_share_has_its_part_of_the_payloads_with_their_twins_between_calls_of_every_tool():
     whole = planned(*READERS)
     shares = shares_of(changed(whole, shares=3), 1)
     payloads = [[case.id for case in cases if case.hostile] for cases in (schedule(whole, 1), *shares)]
-    assert payloads[0] == [key for share in payloads[1:] for key in share]
+    assert sorted(payloads[0]) == sorted(key for share in payloads[1:] for key in share)
     assert min(map(len, payloads)) > len(payloads[0]) / 4
     for share in shares:
         ids = [case.id for case in share]
+        assert {case.twin for case in share} <= {None, *ids}
         last = ids.index(LAST_LISTING)
         assert (ids[0], ids[-1]) == (FIRST_LISTING, DRAIN)
         for calls in (share[1:11], share[last - 10 : last]):

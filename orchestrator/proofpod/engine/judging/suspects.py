@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from proofpod.common.nonces import PREFIX_LENGTH
 from proofpod.engine.invariants import invariants_for
 from proofpod.engine.invariants.base import Breach, CheckInput, Doubt, Invariant, Stated
 from proofpod.engine.invariants.command_lines import as_a_command_line
@@ -123,13 +124,13 @@ class OpenArguments:
 
 
 class PairedHistory:
-    """One mode and phase of a history, with each operation beside its twin from the same world."""
+    """One mode and phase of a history, with each operation beside its twin from the same pod."""
 
     def __init__(self, plan: Plan, history: History, phase: Phase = "run") -> None:
         self.plan = plan
         self._history = history_of(plan, history)
         self._phase = phase
-        self._twins: dict[tuple[int, str | None], Operation] = {}
+        self._twins: dict[tuple[int, str, str | None], Operation] = {}
         twin_ids = {case.twin for case in plan.cases}
         working: set[str] = set()
         refusals: set[tuple[int, str, str]] = set()
@@ -141,9 +142,9 @@ class PairedHistory:
                 elif len(refusals) < _MAX_REFUSALS and was_refused(seen):
                     refusals.add((operation.seed, case.id, _refusal(operation)))
             if operation.case in twin_ids and not operation.late:
-                known = self._twins.get((operation.seed, operation.case))
+                known = self._twins.get((*self._pod_of(operation), operation.case))
                 if known is None or (worked(operation.observation) and not worked(known.observation)):
-                    self._twins[operation.seed, operation.case] = operation
+                    self._twins[*self._pod_of(operation), operation.case] = operation
         self._lapses = {(seed, plan.case_by_id[key].endpoint, text) for seed, key, text in refusals if key in working}
 
     def is_refused_like_honest_calls(self, operation: Operation) -> bool:
@@ -156,7 +157,7 @@ class PairedHistory:
         return (operation for operation in self._history() if operation.phase == self._phase)
 
     def twin_of(self, operation: Operation) -> Operation | None:
-        return self._twins.get((operation.seed, self.plan.case_by_id[operation.case].twin))
+        return self._twins.get((*self._pod_of(operation), self.plan.case_by_id[operation.case].twin))
 
     def signs(self, operation: Operation) -> Iterator[Suspect | Sighting | Note]:
         """All that the operation shows and its twin does not explain."""
@@ -178,6 +179,10 @@ class PairedHistory:
                 elif isinstance(sign, Sighting):
                     open_arguments.add(sign)
         return open_arguments.without_moot(found)
+
+    def _pod_of(self, operation: Operation) -> tuple[int, str]:
+        """The nonces of one pod begin alike."""
+        return operation.seed, operation.nonce[:PREFIX_LENGTH] if self.plan.shares > 1 else ""
 
 
 def _refusal(operation: Operation) -> str:

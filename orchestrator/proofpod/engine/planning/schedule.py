@@ -1,8 +1,9 @@
 """The order in which one world runs its cases."""
 
 import random
+from collections import Counter
 from collections.abc import Iterator
-from itertools import cycle, pairwise
+from itertools import cycle
 
 from proofpod.common.partial_runs import is_partial
 from proofpod.model.exploration import Entrypoint
@@ -49,14 +50,29 @@ def shares_of(plan: Plan, seed: int) -> list[list[Case]]:
     # Calls made at once may spoil the server's store for good, so all other calls come before them.
     whole, at_once = [case for case in whole if not case.alongside], [case for case in whole if case.alongside]
     cases = plan.case_by_id
-    cuts = [len(whole) * index // plan.shares for index in range(plan.shares + 1)]
-    # The same calls come last too, to show whether each tool still worked while its payloads were refused.
-    shares = [
-        [cases[FIRST_LISTING], *first.values(), *whole[start:end], *first.values(), cases[LAST_LISTING]]
-        for start, end in pairwise(cuts)
-    ]
-    shares[-1] += [*at_once, *broken]
-    return [[*share, cases[DRAIN]] for share in shares]
+    places = _share_of_each(plan, [*whole, *at_once, *broken])
+    shares = []
+    for share in range(plan.shares):
+        calls, late = ([case for case in part if places[case.id] == share] for part in (whole, [*at_once, *broken]))
+        # The same calls come last too, to show whether each tool still worked while its payloads were refused.
+        framed = [cases[FIRST_LISTING], *first.values(), *calls, *first.values(), cases[LAST_LISTING]]
+        shares.append([*framed, *late, cases[DRAIN]])
+    return shares
+
+
+def _share_of_each(plan: Plan, cases: list[Case]) -> dict[str, int]:
+    """By the case's id. A case stays with its twin, since only a call in the same pod can be its control."""
+    twins: dict[str, str] = {}
+    for case in cases:
+        twin = case
+        while twin.twin in plan.case_by_id:
+            twin = plan.case_by_id[twin.twin]
+        twins[case.id] = twin.id
+    sizes, places = [0] * plan.shares, {}
+    for key, size in Counter(twins.values()).most_common():
+        places[key] = sizes.index(min(sizes))
+        sizes[places[key]] += size
+    return {key: places[twin] for key, twin in twins.items()}
 
 
 def _repeats(cases: list[Case], calls: int) -> Iterator[Case]:

@@ -33,9 +33,9 @@ class TimeoutPolicy:
         self._vain_restarts = self._vain_restarts + 1 if was_throttled(observation) else 0
 
     def seconds_for(self, case: Case) -> float | None:
-        """None is the whole limit. A case that is owed no answer gets less, as do payloads where they keep hanging."""
+        """None is the whole limit. A broken frame gets less, as do payloads where they keep hanging."""
         keeps_hanging = case.hostile and self._timeouts[case.endpoint] >= FULL_WAITS
-        if not (keeps_hanging or case.breaks_the_protocol) or case.endpoint not in self._slowest:
+        if not (keeps_hanging or case.raw is not None) or case.endpoint not in self._slowest:
             return None
         return max(SHORTEST_SECONDS, MARGIN * self._slowest[case.endpoint])
 
