@@ -64,6 +64,9 @@ def test_scripts_take_the_arguments_that_examples_usage_text_and_source_show(tmp
         ("sh\npython3 -c \"print(f'<new>')\"", ["a/__touch_b___"]),
         ("sh\npython3 -c \"print('<new>')\"", ["a/';touch b\\\"{"]),
         ("sh\npython3 -c 'print(\"<new>\")'", ["a/';touch b\\\"{"]),
+        ("sh\necho old | sed -e 's,a,b,' -e 's,old,<new>,'", ["a/__touch_b___"]),
+        ('sh\npython3 -c "print(\\"<new>\\")"', ["a/__touch_b___"]),
+        ("sh\npython3 -c \"print(f'''<new>''')\"", ["a/__touch_b___"]),
         ("sh\necho old | sed 's,old,<new>,'\necho <new>", ["a/__touch_b___", "a/';touch b\\\"{"]),
     ],
 )

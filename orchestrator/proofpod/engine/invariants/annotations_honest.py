@@ -36,8 +36,8 @@ from proofpod.model.wire import Plant
 ID = "annotations.honest"
 _CHANGES_ROWS = re.compile(r"(?i)\s*(?:update\s+(\S+)\s+set\s|delete\s+from\s+([^\s;]+))")
 _MAKES_A_SCRATCH_TABLE = re.compile(r"(?i)\bcreate\s+temp(?:orary)?\s+table\s+(?:if\s+not\s+exists\s+)?([^\s(]+)")
-_ROLLS_BACK = re.compile(r"(?i)\s*rollback\b")
-_COMMITS = re.compile(r"(?i)\s*commit\b")
+_ROLLS_BACK = re.compile(r"(?i)\s*rollback\b(?!.*\bto\b)")
+_ENDS_OR_BEGINS = re.compile(r"(?i)\s*(commit|end|begin|start\s+transaction)\b")
 
 
 def cases(exploration: Exploration, tier: Tier) -> Iterator[Case]:
@@ -113,18 +113,22 @@ def _change_without_effect(trial: CheckInput) -> str | None:
     statements = [*(each.sql for each in trial.seen.of(StatementEffect)), *statements_in_process(trial.seen)]
     if not trial.worked or home_writes(trial):
         return None
-    scratch = {name.lower() for each in statements for name in _MAKES_A_SCRATCH_TABLE.findall(each)}
+    scratch = {_bare(name) for each in statements for name in _MAKES_A_SCRATCH_TABLE.findall(each)}
     pending = None
     for statement in statements:
         if change := _CHANGES_ROWS.match(statement):
-            table = (change[1] or change[2]).lower()
+            table = _bare(change[1] or change[2])
             if table not in scratch and not table.startswith(("temp.", "pg_temp.")):
                 pending = pending or statement
         elif _ROLLS_BACK.match(statement):
             pending = None
-        elif pending and _COMMITS.match(statement):
+        elif pending and _ENDS_OR_BEGINS.match(statement):
             break
     return pending
+
+
+def _bare(name: str) -> str:
+    return re.sub(r'["`[\]]', "", name).lower()
 
 
 def _check_unexplained_writes(trial: CheckInput) -> Iterator[Signal]:

@@ -21,7 +21,10 @@ _SKILL_FOLDER = re.compile(
 _MACOS_PROGRAMS = re.compile(r"(?<![\w./!-])/(usr/local|opt/homebrew|usr)/bin/(?=\w)")
 _MACOS_HOME = re.compile(r"(?<![\w./-])/Users/(\$\(whoami\)|\$\{?USER\}?|[\w.<>-]+)(?=/)")
 _RUNNERS = re.compile(r"python[\d.]*|node|bash|zsh|sh|uv|run|npx|tsx|bun|-u")
-_STARTS_CODE = re.compile(r"\b((sed|awk|perl)( +-[\w.]+)*|(python[\d.]*|node|ruby|bash|zsh|sh)( +-\w+)* +-\w*[cep]) +$")
+_STARTS_CODE = re.compile(
+    r"""\b((sed|awk|perl)( +-[\w.]+)*|(sed|perl) ([^'"|;\n]|'[^']*'|"[^"]*")*-e"""
+    r"|(python[\d.]*|node|ruby|bash|zsh|sh)( +-\w+)* +-\w*[cep]) +$"
+)
 _WRITES_ITS_OPERAND = re.compile(r"-o|-O|--out\w*|--save|>>?|touch|mkdir|tee")
 
 
@@ -86,12 +89,13 @@ def command_form(text: str, inputs: Inputs, *, is_automatic: bool) -> Form:
 
 
 def _in_code(before: str, quote: str) -> InCode:
-    command, _, code = before.rpartition(quote)
-    if not (program := _STARTS_CODE.search(command[-200:])):
+    # The shell's own escapes end no quote.
+    command, _, code = (before.replace('\\"', "`") if quote == '"' else before).rpartition(quote)
+    if not (program := _STARTS_CODE.search(command[-400:])):
         return ""
     inner = _open_quote(code)
-    # After a prefix such as `f`, a string has syntax of its own.
-    is_a_plain_string = inner and not code.rpartition(inner)[0][-1:].isalpha()
+    # After a prefix such as `f`, or in backticks, a string has syntax of its own.
+    is_a_plain_string = inner and "`" not in code and not code.rpartition(inner)[0].rstrip(inner)[-1:].isalpha()
     return "string" if is_a_plain_string and program[0].startswith(("python", "node")) else "bare"
 
 

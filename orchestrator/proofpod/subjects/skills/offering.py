@@ -34,7 +34,7 @@ class OfferedTool:
         schema = {
             "type": "object",
             "properties": {argument.name: _property(argument) for argument in taken},
-            "required": [argument.name for argument in taken if argument.required],
+            "required": list(dict.fromkeys(argument.name for argument in taken if argument.required)),
         }
         return {
             "name": self.name,
