@@ -66,7 +66,8 @@ worker:
   replicas: 1
   # Stages that one worker runs at once.
   slots: 3
-  # Unpacked subjects. A worker that outgrows this is replaced, and its stages run again.
+  # Unpacked subjects. Give it in Gi, and the cache is trimmed to half of it every hour.
+  # A worker that outgrows it all the same is replaced, and its stages run again.
   cacheSize: 20Gi
   resources:
     requests: {cpu: 500m, memory: 512Mi}

@@ -181,3 +181,9 @@ def test_compose_keeps_the_key_and_the_engine_apart():
     assert {name for name, each in services.items() if "key:/key" in each["volumes"]} == {"volumes", "signer"}
     assert {name for name, each in services.items() if "docker.sock" in str(each)} == {"worker"}
     assert "PGPASSWORD" not in services["worker"]["environment"]
+
+
+def test_a_workers_cache_is_trimmed_well_before_its_volume_is_full():
+    worker = pods("trial")["worker"]
+    assert {"name": "PROOFPOD_CACHE_GIB", "value": "10"} in worker["containers"][0]["env"]
+    assert {"name": "cache", "emptyDir": {"sizeLimit": "20Gi"}} in worker["volumes"]

@@ -79,6 +79,9 @@ spec:
             {{- include "proofpod.serviceEnv" $ | nindent 12 }}
             {{- if eq $role "worker" }}
             {{- include "proofpod.sandboxEnv" $ | nindent 12 }}
+            {{- if hasSuffix "Gi" (toString $own.cacheSize) }}
+            - {name: PROOFPOD_CACHE_GIB, value: {{ divf (trimSuffix "Gi" $own.cacheSize) 2 | quote }}}
+            {{- end }}
             {{- else }}
             {{- include "proofpod.databaseEnv" $ | nindent 12 }}
             {{- end }}
