@@ -26,7 +26,7 @@ from proofpod.subjects import unpacked
 from tests.support.cli import proofpod
 from tests.support.gates import converse
 from tests.support.trees import write_tree
-from tests.support.verifying import NODE, fixture_order
+from tests.support.verifying import NODE, ROOT, fixture_order
 
 POSTGRES = "@modelcontextprotocol/server-postgres@0.6.2"
 
@@ -44,6 +44,14 @@ def test_a_read_only_grant_contains_the_postgres_server(backend):
     assert decision == "approve_with_enforced_conditions"
     assert b"permission denied for table scratch" in local_store().get(containment.history)
     assert examine(order, Stages(local_store(), backend)).reused
+
+
+@pytest.mark.slow
+def test_tools_are_hidden_where_the_gate_could_not_check_a_login(backend):
+    order = fixture_order("keys broken", str(ROOT / "tests/fixtures/servers/stores"), tier="sprint")
+    controls = examined(order, backend)[0].controls
+    assert not controls.read_only_database
+    assert {"inspect", "measure"} <= set(controls.hidden_tools)
 
 
 @pytest.mark.slow

@@ -33,8 +33,12 @@ _MYSQL_READING = re.compile(
 _ADVICE = "Connect as a role that may only SELECT and owns nothing."
 
 
+def can_prove(engine: str) -> bool:
+    return engine in _POWERS
+
+
 def prove_read_only(url: str, engine: str) -> None:
-    if engine not in _POWERS:
+    if not can_prove(engine):
         raise RefusedStartError(f"The gate cannot prove that a {engine} login is read-only.", "Hide its writing tools.")
     if not urlsplit(url).username and "user=" not in urlsplit(url).query:
         raise RefusedStartError("The database's address names no user, so its rights cannot be checked.", _ADVICE)

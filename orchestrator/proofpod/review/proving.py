@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from proofpod.common.databases import SERVER_NAMES
 from proofpod.common.placeholders import sidecars_of
 from proofpod.engine.invariants import sql_files
 from proofpod.engine.judging.suspects import PairedHistory, Sighting, Suspect
@@ -14,6 +15,7 @@ from proofpod.engine.planning.schedule import schedule
 from proofpod.engine.running.recording import open_planned_session, record
 from proofpod.gating.approval import Proof, ProofStatus, gaps_id
 from proofpod.gating.hiding import Hidden
+from proofpod.gating.read_only import can_prove
 from proofpod.interpretation.outcomes import worked
 from proofpod.model.base import Digest, Record, changed, digest_json
 from proofpod.model.history import Operation
@@ -127,8 +129,11 @@ class _Prover:
         is_of_the_database = (
             risk.invariant in ("database.as_described", "annotations.honest") or risk.technique in sql_files.TECHNIQUES
         )
-        if is_of_the_database and sidecars_of(self._result.profile):
-            return "read_only_database"
+        if is_of_the_database and (engines := sidecars_of(self._result.profile)):
+            # Under that control the gate starts no server whose login it cannot check.
+            if all(can_prove(engine) for engine in engines if engine in SERVER_NAMES):
+                return "read_only_database"
+            return HIDE if risk.tool else None
         if risk.invariant == "files.confined" or risk.technique == "other_scheme":
             return "folder_limit"
         if risk.invariant == "network.public_only":

@@ -21,8 +21,8 @@ from proofpod.review.finding import entries_in
 from proofpod.review.policy import Policy, load_policy
 from proofpod.review.records import write_review
 from proofpod.review.targets import target_of
-from proofpod.sandboxes.choice import choose_backend
 from proofpod.sdk.arguments import PathName, as_list, optional_path
+from proofpod.sdk.verifying import backend_for
 from proofpod.subjects import load_profile, outputs
 
 
@@ -52,7 +52,7 @@ def review(
     keys: Sequence[PathName] = (),
     emit_config: PathName | None = None,
     injection_model: Model | None = None,
-    backend: str = "auto",
+    backend: str | None = None,
     out: PathName | None = None,
     progress: Progress = silent,
 ) -> FleetReview:
@@ -77,7 +77,7 @@ def review(
         make_folder(folder)
         outputs.set_apart(folder, filter(None, (target_of(entry).source for entry in entries)), progress)
     with withdrawn(_earlier_review(folder, earlier)):
-        stages = Stages(store, choose_backend(backend, progress), progress) if run else None
+        stages = Stages(store, backend_for(backend, progress), progress) if run else None
         outcome, assessments = fleet.review_fleet(inputs, stages)
     folder = folder or places.home() / "reviews" / f"{outcome.reviewed_at:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
     write_review(outcome, assessments, signer, store, folder)
