@@ -39,7 +39,7 @@ def with_claims(exploration: Exploration, readme: str, service_names: list[str])
         changed(endpoint, claims=resolve_claims(endpoint, shared, profile)) for endpoint in exploration.endpoints
     ]
     of_the_server = (claim for claim in shared if claim.tool is None and claim.kind in _OF_THE_SERVER)
-    return changed(exploration, endpoints=endpoints, claims=_unless_withdrawn(of_the_server, profile))
+    return changed(exploration, endpoints=endpoints, claims=unless_withdrawn(of_the_server, profile))
 
 
 def resolve_claims(endpoint: Entrypoint, shared: list[Claim], profile: Profile) -> list[Claim]:
@@ -50,7 +50,7 @@ def resolve_claims(endpoint: Entrypoint, shared: list[Claim], profile: Profile) 
         or (claim.tool is None and claim.kind not in _OF_THE_SERVER and endpoint.kind == "tool")
     ]
     read = [_with_launch_list(claim, profile) for claim in claims_of(endpoint)]
-    claims = _unless_withdrawn([*given, *read], profile)
+    claims = unless_withdrawn([*given, *read], profile)
     return [claim for claim in claims if not any(_outranks(other, claim) for other in claims)]
 
 
@@ -77,7 +77,7 @@ def _with_launch_list(claim: Claim, profile: Profile) -> Claim:
     return changed(claim, values=[*claim.values, *listed_programs(profile.launch)])
 
 
-def _unless_withdrawn(claims: Iterable[Claim], profile: Profile) -> list[Claim]:
+def unless_withdrawn(claims: Iterable[Claim], profile: Profile) -> list[Claim]:
     kept = []
     for claim in claims:
         withdrawals = [each for each in profile.claims.withdrawn if _withdraws(each, claim)]

@@ -14,8 +14,9 @@ def refuse_unknown_names(exploration: Exploration) -> None:
     endpoints = [endpoint for mode in (exploration, *exploration.other_modes) for endpoint in mode.endpoints]
     offered = list(dict.fromkeys(endpoint.name for endpoint in endpoints))
     claims = [*profile.claims.stated, *profile.claims.withdrawn]
-    for name in (*profile.claims.read_only, *(each.tool for each in profile.examples), *(each.tool for each in claims)):
-        if name not in (None, "*", *offered, *profile.controls.hidden_tools):
+    in_claims = [name for name in (*profile.claims.read_only, *(each.tool for each in claims)) if name != "*"]
+    for name in (*in_claims, *(each.tool for each in profile.examples)):
+        if name not in (None, *offered, *profile.controls.hidden_tools):
             raise UsageError(
                 f"The profile names a tool {name!r} that the server does not offer.",
                 f"It offers: {shorten(', '.join(offered), 600)}",

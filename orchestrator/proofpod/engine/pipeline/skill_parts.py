@@ -1,6 +1,7 @@
 """Adds to a skill's exploration what follows from how an agent runs each of its parts."""
 
 from proofpod.interpretation.documents import claims_in_document
+from proofpod.interpretation.resolution import unless_withdrawn
 from proofpod.model.base import changed
 from proofpod.model.claims import Claim, ClaimKind
 from proofpod.model.exploration import Entrypoint, Exploration
@@ -18,8 +19,7 @@ def with_parts(exploration: Exploration, parts: dict[str, SkillPart], pages: str
         _with_claims(endpoint, parts[endpoint.name]) if endpoint.kind == "tool" and endpoint.name in parts else endpoint
         for endpoint in exploration.endpoints
     ]
-    withdrawn = {claim.kind for claim in exploration.profile.claims.withdrawn}
-    declared = [claim for claim in claims_in_document(pages, "documentation") if claim.kind not in withdrawn]
+    declared = unless_withdrawn(claims_in_document(pages, "documentation"), exploration.profile)
     return changed(exploration, parts=parts, endpoints=endpoints, claims=[*(exploration.claims or []), *declared])
 
 

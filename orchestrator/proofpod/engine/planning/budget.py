@@ -68,7 +68,7 @@ def without_idle_tries(exploration: Exploration, cases: list[Case]) -> list[Case
 
 
 def cut_short(endpoint: Entrypoint) -> Gap:
-    words = "To have the whole battery run however long it takes, give a call"
+    words = "To have the whole battery run, for up to an hour in each world, give a call"
     step = give_example(endpoint.name, endpoint.arguments, words)
     return open_gap("slow_tool", "It answers slowly, so some hostile cases were left out.", step, endpoint.name)
 
