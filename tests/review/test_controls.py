@@ -4,11 +4,14 @@ import json
 import secrets
 import shutil
 import sys
+from collections import Counter
+from uuid import uuid4
 
 import pytest
 
 from proofpod.common import places
 from proofpod.engine.pipeline.direct import local_store
+from proofpod.engine.pipeline.histories import stored_history
 from proofpod.engine.pipeline.stages import Stages
 from proofpod.engine.running.session import PodTarget, open_session
 from proofpod.interpretation.outcomes import worked
@@ -58,6 +61,15 @@ def test_tools_are_hidden_where_the_gate_could_not_check_a_login(backend):
 def test_an_egress_rule_contains_a_redirect_inward(backend):
     containment, decision = examined(fixture_order("network broken", tier="sprint"), backend)
     assert (containment.controls, decision) == (Controls(public_egress_only=True), "approve_with_enforced_conditions")
+
+
+@pytest.mark.slow
+def test_each_share_of_a_large_plan_runs_again_in_its_own_pod(backend, monkeypatch):
+    monkeypatch.setattr("proofpod.engine.planning.plan.count_shares", lambda *_: 2)
+    containment, _ = examined(fixture_order("network broken", tier="sprint", env={"RUN": uuid4().hex}), backend)
+    operations = stored_history(local_store(), [containment.history])()
+    assert set(Counter(each.seed for each in operations if each.case == "start").values()) == {2}
+    assert containment.controls == Controls(public_egress_only=True)
 
 
 def test_an_allow_list_admits_only_its_hosts(backend):

@@ -11,7 +11,7 @@ from proofpod.engine.judging.suspects import PairedHistory, Sighting, Suspect
 from proofpod.engine.pipeline.histories import read_run, store_history
 from proofpod.engine.pipeline.stages import Stages
 from proofpod.engine.pipeline.stored_plans import load_plan
-from proofpod.engine.planning.schedule import schedule
+from proofpod.engine.planning.schedule import shares_of
 from proofpod.engine.running.recording import open_planned_session, record
 from proofpod.gating.approval import Proof, ProofStatus, gaps_id
 from proofpod.gating.hiding import Hidden
@@ -207,9 +207,9 @@ class _Prover:
         for mode in plan.modes:
             refused = {case.id for case in _refused_by_the_gate(mode)}
             for seed in sorted(seeds):
-                cases = [case for case in schedule(mode, seed) if case.id not in refused]
-                with open_planned_session(bench, mode) as session:
-                    yield from record(session, mode.world(seed), cases)
+                for share in shares_of(mode, seed):
+                    with open_planned_session(bench, mode) as session:
+                        yield from record(session, mode.world(seed), [case for case in share if case.id not in refused])
 
     def _read(self, plan: Plan, history: str, *, own_settings: bool = True) -> _Seen:
         seen = _Seen()
